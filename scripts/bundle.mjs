@@ -1,0 +1,67 @@
+// Makes everything that is generated and committed: dist/, the config's JSON Schema and the inputs page.
+import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import ncc from '@vercel/ncc';
+import { parse } from 'yaml';
+import * as z from 'zod/mini';
+import { root } from './tools.mjs';
+
+process.chdir(root);
+const write = (file, content) => {
+  fs.mkdirSync(path.dirname(file), { recursive: true });
+  fs.writeFileSync(file, content);
+};
+
+// ncc cannot drive TypeScript 7, so it bundles the compiler's output.
+fs.rmSync('build', { recursive: true, force: true });
+execFileSync('node_modules/.bin/tsc', { stdio: 'inherit' });
+fs.rmSync('dist', { recursive: true, force: true });
+for (const name of ['action', 'cli']) {
+  const options = {
+    cache: false,
+    minify: !process.env.READABLE,
+    quiet: true,
+    target: 'es2022',
+    license: 'licenses.txt',
+  };
+  const { code, assets } = await ncc(path.resolve(`build/${name}.js`), options);
+  write(`dist/${name}/index.js`, code);
+  for (const [file, { source }] of Object.entries(assets))
+    write(`dist/${name}/${file}`, String(source).replaceAll('\r\n', '\n'));
+}
+fs.chmodSync('dist/cli/index.js', 0o755);
+
+const { configSchema } = await import('../build/config/schema.js');
+const schema = { title: 'Helm Plan config', ...z.toJSONSchema(configSchema, { target: 'draft-7' }) };
+write('config.schema.json', `${JSON.stringify(schema, null, 2)}\n`);
+
+const { inputs, outputs } = parse(fs.readFileSync('action.yml', 'utf8'));
+const rows = (entries, cells) =>
+  Object.entries(entries)
+    .map(([name, entry]) => `| \`${name}\` | ${cells(entry).join(' | ')} |`)
+    .join('\n');
+write(
+  'docs/inputs.md',
+  `# Inputs and outputs
+
+<!-- Generated from action.yml by \`npm run bundle\`. -->
+
+## Inputs
+
+Lists are separated by commas or newlines, except \`mask\`.
+
+| Input | Default | Meaning |
+| --- | --- | --- |
+${rows(inputs, (input) => [input.default ? `\`${input.default}\`` : '', input.description])}
+
+## Outputs
+
+Both files lie outside the workspace and outlive the step. They are written whenever the inputs and the config are valid,
+also when no release is affected.
+
+| Output | Meaning |
+| --- | --- |
+${rows(outputs, (output) => [output.description])}
+`,
+);

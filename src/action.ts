@@ -1,0 +1,7 @@
+import { start } from './github/start.ts';
+import { exitWhenFlushed } from './system/cleanup.ts';
+
+const started = start();
+const { main } = await import('./github/main.ts');
+await main(started);
+exitWhenFlushed();

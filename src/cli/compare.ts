@@ -1,0 +1,49 @@
+import { type Flags, flagTable } from '../config/helm-args.ts';
+import { wholeNumber } from '../config/inputs.ts';
+import { UserError } from '../errors.ts';
+import { compareRevisions } from '../gather/compare.ts';
+import type { Revision } from '../helm/record.ts';
+import { readHistory, readRevision } from '../helm/storage.ts';
+import type { Report } from '../report.ts';
+import { reportOf, type Services } from '../run.ts';
+import { clusterOf, namespaceOf } from './session.ts';
+
+export const compareFlags = flagTable('live', '');
+
+async function find(
+  reference: string,
+  version: string | undefined,
+  flags: Flags,
+  services: Services,
+): Promise<Revision> {
+  const { client, namespace: home } = clusterOf(services);
+  const [name = '', namespace = namespaceOf(flags) ?? home] = reference.split('/').reverse();
+  if (!/^[a-z0-9][a-z0-9.-]*$/.test(name)) throw new UserError(`"${name}" is not the name of a release.`);
+  const number = wholeNumber('The revision', version, 1);
+  const found = number
+    ? await readRevision(client, namespace, name, number)
+    : (await readHistory(client, namespace, name))?.newest;
+  if (found) return found;
+  throw new UserError(
+    `There is no ${number ? `revision ${number} of the ` : ''}release "${name}" in the namespace "${namespace}".`,
+  );
+}
+
+async function compare(revisions: [Revision, Revision], live: [boolean, boolean], services: Services): Promise<Report> {
+  return reportOf([await compareRevisions(revisions, live, clusterOf(services), services.secrets)], [], services);
+}
+
+export async function revision(flags: Flags, services: Services): Promise<Report> {
+  const [name = '', from, to] = flags.positionals;
+  const revisions = await Promise.all([find(name, from, flags, services), find(name, to, flags, services)]);
+  return compare(revisions, [false, flags.has('live')], services);
+}
+
+export async function release(flags: Flags, services: Services): Promise<Report> {
+  const [first = '', second = ''] = flags.positionals;
+  const revisions = await Promise.all([
+    find(first, undefined, flags, services),
+    find(second, undefined, flags, services),
+  ]);
+  return compare(revisions, [flags.has('live'), flags.has('live')], services);
+}

@@ -1,0 +1,71 @@
+import { Clusters } from '../cluster/cluster.ts';
+import { Kubeconfig } from '../cluster/kubeconfig.ts';
+import { type Flags, flagTable } from '../config/helm-args.ts';
+import { wholeNumber } from '../config/inputs.ts';
+import { UserError } from '../errors.ts';
+import { findHelm, isSupported } from '../helm/binary.ts';
+import { once } from '../json.ts';
+import { limits } from '../limits.ts';
+import type { Secrets } from '../redact/secrets.ts';
+import { Git } from '../repo/git.ts';
+import type { Services } from '../run.ts';
+
+export const commonFlags = flagTable(
+  'help:h detailed-exitcode color no-color',
+  'kubeconfig kube-context namespace:n output:o context:C mask render-timeout',
+);
+
+/** Progress is for runs that take long enough to wonder about. */
+const QUIET_MILLISECONDS = 2000;
+
+function progressReporter(): Services['onProgress'] {
+  let last = performance.now();
+  let shown = false;
+  return (done, total) => {
+    const { stderr } = process;
+    if (done === total && shown && stderr.isTTY) stderr.write('\r\x1b[K');
+    if (done === total || performance.now() - last < (shown && stderr.isTTY ? 100 : QUIET_MILLISECONDS)) return;
+    [last, shown] = [performance.now(), true];
+    stderr.write(stderr.isTTY ? `\rPlanned ${done} of ${total} releases` : `Planned ${done} of ${total} releases\n`);
+  };
+}
+
+/** What the flags that all commands share give to the engine. */
+export function servicesFor({ last, all }: Flags, secrets: Secrets): Services {
+  const timeoutSeconds = wholeNumber('--render-timeout', last('render-timeout'), 1) ?? limits.timeoutSeconds;
+  const onSecret = (value: string) => secrets.add(value, true);
+  for (const value of all('mask')) onSecret(value);
+  const source = last('kubeconfig');
+  const kubeconfig =
+    source === 'none' ? undefined : source ? Kubeconfig.fromInput(source) : Kubeconfig.fromEnvironment();
+  if (!kubeconfig && !source)
+    throw new UserError(
+      'There is no kubeconfig. Set KUBECONFIG, or pass --kubeconfig none to compare with the base branch.',
+    );
+  const helm = once(async () => {
+    const found = await findHelm(timeoutSeconds);
+    if (found && isSupported(found.version)) return found;
+    throw new UserError(`helm-plan needs Helm 3.17 or newer on PATH${found ? `, and found ${found.version}` : ''}.`);
+  });
+  const context = last('kube-context') ?? (process.env.HELM_KUBECONTEXT || undefined);
+  return {
+    ...{ helm, secrets, timeoutSeconds, onProgress: progressReporter(), whyNoCluster: '`--kubeconfig` is `none`' },
+    clusters: kubeconfig && new Clusters(kubeconfig, context, { timeoutSeconds, onSecret }),
+    contextLines: last('context') === '-1' ? Infinity : wholeNumber('--context', last('context')),
+  };
+}
+
+export const namespaceOf = ({ last }: Flags): string | undefined =>
+  last('namespace') ?? (process.env.HELM_NAMESPACE || undefined);
+
+export function clusterOf({ clusters }: Services) {
+  if (!clusters) throw new UserError('This command needs a cluster, and --kubeconfig is none.');
+  return clusters.open(undefined);
+}
+
+export async function openRepository({ timeoutSeconds }: Services): Promise<Git> {
+  const root = await new Git(process.cwd()).optional('rev-parse', '--show-toplevel');
+  if (!root)
+    throw new UserError('This is not a git repository. To plan one chart, use: helm-plan upgrade RELEASE CHART');
+  return new Git(root, { timeoutSeconds });
+}

@@ -1,0 +1,39 @@
+import { existsSync } from 'node:fs';
+import { buffer } from 'node:stream/consumers';
+import { type Flags, flagTable, helmArgsFrom, helmFlags } from '../config/helm-args.ts';
+import { newRelease } from '../config/releases.ts';
+import { judge } from '../policy/gate.ts';
+import { Tree } from '../repo/tree.ts';
+import type { Report } from '../report.ts';
+import { createEngine, planTargets, type Services } from '../run.ts';
+import { scratchFile } from '../system/cleanup.ts';
+import { namespaceOf } from './session.ts';
+
+export const upgradeFlags = {
+  ...helmFlags,
+  // The switches are helm-diff's, for what a plan always does.
+  ...flagTable(
+    'three-way-merge allow-unreleased normalize-manifests suppress-secrets:q disable-validation',
+    'repo version lookup-namespace',
+  ),
+};
+
+export async function upgrade(flags: Flags, services: Services): Promise<Report> {
+  services.helm().catch(() => {});
+  const [name = '', reference = ''] = flags.positionals;
+  const args = helmArgsFrom(flags);
+  const values = await Promise.all(
+    args.valueFiles.map(async (file) => (file === '-' ? scratchFile('stdin', await buffer(process.stdin)) : file)),
+  );
+  // As for helm, `bitnami/redis` is a chart in an added repository unless it is a path.
+  const [, alias, aliased = reference] = (!existsSync(reference) && /^(\w[\w-]*)\/([\w.-]+)$/.exec(reference)) || [];
+  const release = newRelease({
+    ...{ name, args, values, namespace: namespaceOf(flags), lookupNamespaces: flags.all('lookup-namespace') },
+    ...{ chart: aliased, repo: flags.last('repo') ?? (alias && `@${alias}`), version: flags.last('version') },
+  });
+  const tree = new Tree(process.cwd(), { confined: false });
+  const engine = createEngine({ head: tree, base: tree, changed: new Set() }, services);
+  const report = await planTargets([{ head: release }], [], engine, services);
+  // The caller asks about this one upgrade, so nothing else will mend what makes it fail.
+  return judge(report, { failOn: new Set(['missing-crd', 'release-pending']), rules: [], optional: new Set() }, false);
+}

@@ -1,0 +1,136 @@
+import { randomUUID } from 'node:crypto';
+import { once as event } from 'node:events';
+import http from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { UserError } from '../errors.ts';
+import { cached, getList, isMap, type JsonMap, once, toJson } from '../json.ts';
+import type { KindInfo } from '../plan/kinds.ts';
+import { code } from '../words.ts';
+import { type Client, jsonOf, type Reply } from './client.ts';
+import { AGGREGATED, type Discovery } from './discovery.ts';
+
+/** What one helm process may see. */
+export interface Visit {
+  secretNamespaces: string[];
+  /** The release's only record, if it is installed. */
+  record?: JsonMap;
+  /** Kinds to add to `.Capabilities`, and kinds that helm only needs to be able to map. */
+  capableKinds: KindInfo[];
+  mappedKinds: KindInfo[];
+  onSecret(secret: JsonMap): void;
+}
+
+export interface Session {
+  kubeconfig: string;
+  /** Why a request was not served. If helm fails, this is the real reason. */
+  refusal?: Error;
+  close(): void;
+}
+
+interface State extends Visit, Session {
+  discoveries: number;
+  /** `lookup` asks for the kind's API version right before each object. Nothing else does. */
+  lookingUp: boolean;
+}
+
+type Answer = [status: number, body: string | Buffer, type?: string];
+
+const status = (number: number, reason: string, message: string): Answer => [
+  number,
+  toJson({ kind: 'Status', apiVersion: 'v1', status: 'Failure', code: number, reason, message }),
+];
+
+/** An API version, a list or an object. No subresource: those run commands and open tunnels. */
+const ROUTE =
+  /^\/(?<api>api\/v1|apis\/[\w.-]+\/\w+)(?:(?:\/namespaces\/(?<namespace>[\w.-]+))?\/(?<resource>[\w.-]+)(?:\/(?<name>[^/]+))?)?$/;
+
+/**
+ * The only cluster that helm knows: a loopback server that holds the real credentials and passes on nothing but GET.
+ * Client-go sends no token over plain HTTP, so each helm process gets a secret path instead.
+ */
+export class Gateway {
+  readonly #client: Client;
+  readonly #discovery: () => Promise<Discovery>;
+  readonly #sessions = new Map<string, State>();
+  /** All renders see the same answer to a `lookup`, or a change in between would look like a change in the chart. */
+  readonly #replies = new Map<string, Promise<Reply>>();
+
+  constructor(client: Client, discovery: () => Promise<Discovery>) {
+    [this.#client, this.#discovery] = [client, discovery];
+  }
+
+  async #lookUp(state: State, route: string, isSecret: boolean): Promise<Answer> {
+    const reply = await cached(this.#replies, route, () => this.#client.get(route));
+    if (reply.status !== 200 && reply.status !== 404) throw this.#client.failure(reply);
+    if (isSecret && reply.status === 200) {
+      const found = jsonOf(reply);
+      for (const secret of [found, ...getList(found, 'items')].filter(isMap)) state.onSecret(secret);
+    }
+    return [reply.status, reply.body];
+  }
+
+  async #answer(state: State, route: string, query: URLSearchParams): Promise<Answer> {
+    const discovery = await this.#discovery();
+    if (route === '/version') return [200, toJson(discovery.version)];
+    if (route === '/api' || route === '/apis') {
+      // Helm asks once for the capabilities, renders, and asks again to map the kinds that it rendered.
+      const extra = state.discoveries < 2 ? state.capableKinds : state.mappedKinds;
+      state.discoveries++;
+      return [200, discovery.document(route, extra), AGGREGATED];
+    }
+    const parts = ROUTE.exec(route)?.groups;
+    if (!parts || /%2f|%2e|%5c/i.test(route)) return status(404, 'NotFound', 'not served by the gateway');
+    const isSecret = parts.api === 'api/v1' && parts.resource?.toLowerCase() === 'secrets';
+    if (isSecret && query.get('labelSelector')?.includes('owner=helm')) {
+      return [200, toJson({ kind: 'SecretList', apiVersion: 'v1', items: state.record ? [state.record] : [] })];
+    }
+    const isLookup = state.lookingUp || state.discoveries <= 2;
+    state.lookingUp = !parts.resource;
+    // After the render, helm only asks whether its objects exist. We judge ownership ourselves, with one request a kind.
+    if (!isLookup && parts.name) return status(404, 'NotFound', 'not found');
+    const allowed = state.secretNamespaces.some((namespace) => namespace === parts.namespace || namespace === '*');
+    if (isSecret && !allowed) {
+      const where = parts.namespace ? `the namespace ${code(parts.namespace)}` : 'all namespaces';
+      throw new UserError(
+        `The chart looks up Secrets in ${where}. Allow that with \`lookup-namespaces\` in the base branch's config.`,
+      );
+    }
+    return this.#lookUp(state, route, isSecret);
+  }
+
+  async #serve({ method, url = '' }: http.IncomingMessage): Promise<Answer> {
+    const { pathname, searchParams } = new URL(`http://gateway${url.startsWith('/') ? url : '/'}`);
+    const [, key = '', ...rest] = pathname.split('/');
+    const state = this.#sessions.get(key);
+    if (!state || method !== 'GET') return status(403, 'Forbidden', 'a plan only reads');
+    try {
+      return await this.#answer(state, `/${rest.join('/')}`, searchParams);
+    } catch (error) {
+      state.refusal = error as Error;
+      return status(403, 'Forbidden', 'refused by the gateway');
+    }
+  }
+
+  readonly #port = once(async () => {
+    const server = http.createServer(async (request, response) => {
+      const [number, body, type = 'application/json'] = await this.#serve(request);
+      response.writeHead(number, { 'content-type': type }).end(body);
+    });
+    await event(server.listen(0, '127.0.0.1').unref(), 'listening');
+    return (server.address() as AddressInfo).port;
+  });
+
+  async open(visit: Visit): Promise<Session> {
+    const key = randomUUID();
+    const kubeconfig = toJson({
+      apiVersion: 'v1',
+      kind: 'Config',
+      'current-context': 'plan',
+      clusters: [{ name: 'plan', cluster: { server: `http://127.0.0.1:${await this.#port()}/${key}` } }],
+      contexts: [{ name: 'plan', context: { cluster: 'plan' } }],
+    });
+    const state = { ...visit, kubeconfig, discoveries: 0, lookingUp: false, close: () => this.#sessions.delete(key) };
+    this.#sessions.set(key, state);
+    return state;
+  }
+}

@@ -1,0 +1,85 @@
+import { isDeepStrictEqual } from 'node:util';
+import { UserError } from '../errors.ts';
+import type { Draft } from '../policy/catalog.ts';
+import { type Policy, unknownFailOn } from '../policy/gate.ts';
+import type { Matcher } from '../policy/match.ts';
+import { codeList } from '../words.ts';
+import { parseHelmArgs } from './helm-args.ts';
+import type { LoadedConfig } from './load.ts';
+import type { Release } from './releases.ts';
+import { listed } from './schema.ts';
+
+const optionalEnvironments = (config: LoadedConfig) =>
+  Object.entries(config.environments ?? {}).flatMap(([name, settings]) => (settings?.required === false ? name : []));
+
+/**
+ * Whatever can loosen the gate or widen access comes from the trusted config: on a pull request the base branch's,
+ * where it has one. Each method notes where the head's config wanted something else.
+ */
+export class Trust {
+  readonly policy: Policy;
+  readonly ignore: Matcher[];
+  readonly #head: LoadedConfig;
+  readonly #trusted: LoadedConfig;
+  readonly #overruled = new Set<string>();
+  readonly #notices: Draft[] = [];
+
+  constructor(head: LoadedConfig, trusted: LoadedConfig, failOnInput: string[]) {
+    [this.#head, this.#trusted] = [head, trusted];
+    const problem = unknownFailOn(failOnInput, [...(head.rules ?? []), ...(trusted.rules ?? [])]);
+    if (problem) throw new UserError(`The input fail-on ${problem}`);
+    const configured = this.#choose('fail-on', (config) => listed(config['fail-on']));
+    const added = failOnInput.filter((name) => name !== 'never' || !configured.length || configured.includes('never'));
+    if (added.length < failOnInput.length) {
+      const message = "The input `fail-on: never` has no effect: inputs only add to the config's `fail-on`.";
+      this.#notices.push({ rule: 'policy-from-base', message });
+    }
+    this.policy = {
+      failOn: new Set([...configured, ...added]),
+      rules: this.#choose('rules', (config) => config.rules ?? []),
+      optional: new Set(this.#choose('required', optionalEnvironments)),
+    };
+    this.ignore = this.#choose('ignore', (config) => config.ignore ?? []);
+  }
+
+  #prefer<T>(key: string, wanted: T, trusted: T): T {
+    if (!isDeepStrictEqual(wanted, trusted)) this.#overruled.add(key);
+    return trusted;
+  }
+
+  #choose<T>(key: string, read: (config: LoadedConfig) => T): T {
+    return this.#prefer(key, read(this.#head), read(this.#trusted));
+  }
+
+  /** A configured release, with no more access than its trusted entry has, or the trusted defaults if it is new. */
+  restrict(release: Release, entry: Release | undefined): Release {
+    if (this.#head === this.#trusted) return release;
+    const { defaults } = this.#trusted;
+    const allowed = entry?.lookupNamespaces ?? listed(defaults?.['lookup-namespaces']);
+    const privileged = (entry?.args ?? parseHelmArgs(defaults?.['helm-args'] ?? [])).privileged;
+    const wanted = release.args.privileged;
+    // Dropping a post-renderer widens nothing, and the plan must show what that does.
+    const isPlain = !wanted.postRenderer && !wanted.enableDns;
+    const granted = release.lookupNamespaces.filter(
+      (namespace) => allowed.includes(namespace) || allowed.includes('*'),
+    );
+    return {
+      ...release,
+      lookupNamespaces: this.#prefer('lookup-namespaces', release.lookupNamespaces, granted),
+      args: { ...release.args, privileged: isPlain ? wanted : this.#prefer('--post-renderer', wanted, privileged) },
+    };
+  }
+
+  passEnv(path: string, environment: string | undefined): string[] {
+    return this.#choose('pass-env', ({ helmfiles = [] }) =>
+      helmfiles
+        .filter((entry) => entry.path === path && (!environment || listed(entry.environment).includes(environment)))
+        .flatMap((entry) => listed(entry['pass-env'])),
+    );
+  }
+
+  get notices(): Draft[] {
+    const message = `This change edits ${codeList([...this.#overruled].sort(), 9)} in the config. Until it is merged, the base branch's setting applies.`;
+    return this.#overruled.size ? [...this.#notices, { rule: 'policy-from-base', message }] : this.#notices;
+  }
+}

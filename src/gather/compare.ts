@@ -1,0 +1,111 @@
+import type { Cluster } from '../cluster/cluster.ts';
+import { docsOf, type Revision } from '../helm/record.ts';
+import { getMap, getText, isMap, type JsonMap } from '../json.ts';
+import { diff } from '../plan/diff.ts';
+import { groupKind, type Placed } from '../plan/manifest.ts';
+import { normalize } from '../plan/normalize.ts';
+import type { ResourcePlan, Upgrade } from '../plan/types.ts';
+import { planValues } from '../plan/values.ts';
+import { viewOf } from '../plan/view.ts';
+import { flagNoise } from '../policy/noise.ts';
+import { Collector } from '../redact/collect.ts';
+import type { PlannedRelease } from '../redact/report.ts';
+import type { Secrets } from '../redact/secrets.ts';
+import { Objects } from './objects.ts';
+import { collectDocs } from './secrets.ts';
+
+interface Version {
+  doc: Placed;
+  /** Normalized: as the chart wrote it, with the server's defaults, and as it is compared. */
+  written: JsonMap;
+  stored: JsonMap;
+  shown: JsonMap;
+  schema: ResourcePlan['schema'];
+}
+
+/** A revision's objects, under keys that do not depend on the release's name or namespace. */
+async function versionsOf(revision: Revision, live: boolean, cluster: Cluster, collector: Collector) {
+  const { name, namespace } = revision;
+  const flags = { migrating: false, takeOwnership: false, forceConflicts: false, runsHooks: false, settled: false };
+  const upgrade: Upgrade = { name, namespace, operation: 'uninstall', method: 'client-side', ...flags };
+  const objects = new Objects(upgrade, { cluster, discovery: await cluster.discovery() });
+  const sets = await objects.gather(docsOf(revision), { objects: [], crds: [] }, { objects: [], crds: [] });
+  collectDocs(collector, sets.stored);
+  const versions = new Map<string, Version>();
+  for (const doc of sets.stored) {
+    const [form, current] = [sets.formOf(doc), live && !doc.hook ? sets.liveOf(doc) : 'unknown'];
+    if (current === 'absent') continue;
+    if (isMap(current)) collector.add(current);
+    const [written, stored] = [normalize(doc.body, form, false), normalize(doc.body, form)];
+    // Of the live object, only the fields that the chart sets: the rest is the server's.
+    const shown = isMap(current)
+      ? viewOf(stored, normalize(current, form), [written])[1]
+      : viewOf(stored, stored, [written])[1];
+    const key = [
+      doc.hook,
+      groupKind(doc),
+      doc.namespace === namespace ? '' : doc.namespace,
+      doc.name.replace(name, '\0'),
+    ].join();
+    versions.set(key, { doc, written, stored, shown, schema: form.schema });
+  }
+  return { versions, findings: live ? objects.findings : [] };
+}
+
+function planOf(old: Version | undefined, now: Version | undefined): ResourcePlan[] {
+  const { doc, schema } = (now ?? old) as Version;
+  const [before, after] = [old?.shown, now?.shown];
+  const differences = old && now ? diff(before, after) : [{ path: [], before, after }];
+  const intended = new Set(diff(old?.stored, now?.stored).map(({ path }) => JSON.stringify(path)));
+  const changes = differences.map((difference) => {
+    const byHand =
+      old && now && ![...intended].some((path) => path.startsWith(JSON.stringify(difference.path).slice(0, -1)));
+    return { ...difference, cause: byHand ? ('drift' as const) : ('pr' as const) };
+  });
+  const action = !old ? 'create' : now ? 'update' : 'delete';
+  return changes.length
+    ? [{ doc, name: doc.name, action, changes, before, after, states: {}, schema, conflicts: [], problems: [] }]
+    : [];
+}
+
+/** Two stored revisions as a plan from the first to the second. With `live`, a side is what the cluster has now. */
+export async function compareRevisions(
+  revisions: [Revision, Revision],
+  live: [boolean, boolean],
+  cluster: Cluster,
+  secrets: Secrets,
+): Promise<PlannedRelease> {
+  const [from, to] = revisions;
+  const collector = new Collector(secrets);
+  const [old, now] = await Promise.all([
+    versionsOf(from, live[0], cluster, collector),
+    versionsOf(to, live[1], cluster, collector),
+  ]);
+  const keys = new Set([...old.versions.keys(), ...now.versions.keys()]);
+  const resources = [...keys]
+    .flatMap((key) => planOf(old.versions.get(key), now.versions.get(key)))
+    .map((plan) => flagNoise(plan, {}, []));
+
+  const layers = ({ chart, config }: Revision) => ({ defaults: getMap(chart, 'values'), user: config });
+  const values = planValues(layers(from), layers(from), layers(to));
+  // No repository says which values are meant to be seen, so every string counts as supplied by the deploy job.
+  for (const { config, name, namespace } of revisions) {
+    collector.addSupplied(config, []);
+    for (const word of [name, namespace]) collector.addName(word);
+  }
+  collector.addValues([values.before, values.after]);
+  const version = ({ chart }: Revision) => getText(chart, 'metadata', 'version');
+  return {
+    ...{
+      name: to.name,
+      namespace: to.namespace,
+      cluster: cluster.name,
+      chart: getText(to.chart, 'metadata', 'name') ?? '',
+    },
+    chartVersion: { before: version(from), after: version(to) },
+    status: resources.length ? 'upgrade' : 'unchanged',
+    findings: [...old.findings, ...now.findings],
+    hiddenValues: { concealed: collector.concealed },
+    ...{ resources, values },
+  };
+}

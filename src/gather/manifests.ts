@@ -1,0 +1,51 @@
+import { attempt, UserError } from '../errors.ts';
+import { type RenderContext, render } from '../helm/render.ts';
+import { type Doc, parseManifest } from '../plan/manifest.ts';
+import type { Manifests } from './objects.ts';
+import { type LoadedSource, reproduces } from './sources.ts';
+
+interface Job {
+  head: LoadedSource;
+  base: LoadedSource | undefined;
+  /** Undefined if the release is not installed, or there is no cluster. */
+  stored: Doc[] | undefined;
+  context: RenderContext;
+  parsed: Map<string, Doc[]>;
+}
+
+/**
+ * Renders both sides, and no more often than can affect the plan: not the base if it is what was deployed, and a second
+ * time only a chart that can vary and has an object that is not known already.
+ */
+export async function renderSides({
+  head,
+  base,
+  stored,
+  context,
+  parsed,
+}: Job): Promise<{ head: Manifests; base?: Manifests }> {
+  const objectsOf = async (source: LoadedSource, second = false) =>
+    parseManifest(await render(source, context, second), source.chart.name, parsed);
+  const revision = context.online?.history?.baseline;
+  const rendering = objectsOf(head);
+  const isDeployed = base && revision && reproduces(base, revision);
+  const [headObjects, baseResult] = await Promise.all([
+    rendering,
+    base === head ? rendering : isDeployed ? stored : base && attempt(objectsOf(base)),
+  ]);
+  const baseObjects = baseResult instanceof UserError ? undefined : baseResult;
+
+  const complete = async (source: LoadedSource, objects: Doc[], known: Doc[] = []): Promise<Manifests> => {
+    const settled = new Set(known);
+    const inDoubt = source.traits.random && objects.some((doc) => !settled.has(doc));
+    return { objects, crds: source.crds, again: inDoubt ? await objectsOf(source, true) : undefined };
+  };
+  const completing = complete(head, headObjects, context.online ? stored : baseObjects);
+  const [headSide, baseSide] = await Promise.all([
+    completing,
+    base === head
+      ? completing
+      : base && baseObjects && attempt(complete(base, baseObjects, context.online ? stored : headObjects)),
+  ]);
+  return { head: headSide, base: baseSide instanceof UserError ? undefined : baseSide };
+}

@@ -1,0 +1,249 @@
+import { posix } from 'node:path';
+import type { HelmArgs } from '../config/helm-args.ts';
+import { isRemote, type Release } from '../config/releases.ts';
+import { attempt, ClusterError, FileError, UserError } from '../errors.ts';
+import { type Helm, HelmError } from '../helm/binary.ts';
+import { fileOfSource } from '../helm/chart.ts';
+import { docsOf } from '../helm/record.ts';
+import { type History, readHistory } from '../helm/storage.ts';
+import { getText } from '../json.ts';
+import type { Doc } from '../plan/manifest.ts';
+import { formatPath } from '../plan/path.ts';
+import { planResources } from '../plan/release.ts';
+import type { Upgrade } from '../plan/types.ts';
+import type { Draft } from '../policy/catalog.ts';
+import { predictedFailures, providedBy } from '../policy/failures.ts';
+import { flagNoise } from '../policy/noise.ts';
+import { droppedValues, duplicates, releaseState } from '../policy/release.ts';
+import { risksOf } from '../policy/risks.ts';
+import { Collector } from '../redact/collect.ts';
+import type { PlannedRelease } from '../redact/report.ts';
+import { releaseOf, type Target } from '../repo/select.ts';
+import { hasEffect } from '../report.ts';
+import { code, codeList } from '../words.ts';
+import type { Engine } from './engine.ts';
+import { locate, spotOfError } from './locate.ts';
+import { renderSides } from './manifests.ts';
+import { type Manifests, Objects, type Online } from './objects.ts';
+import { collectDocs, collectObjects, collectValues } from './secrets.ts';
+import { compareValues, type LoadedSource, loadSource } from './sources.ts';
+import { findFailures } from './verify.ts';
+
+const nothing: Manifests = { objects: [], crds: [] };
+
+function methodOf(args: HelmArgs, helm: Helm, history: History | undefined): Upgrade['method'] {
+  if (helm.major === 3 && (args.serverSide !== undefined || args.forceConflicts)) {
+    throw new UserError(
+      '`--server-side` and `--force-conflicts` need Helm 4, and this is Helm 3. Set `helm-version` to what the deploy job uses.',
+    );
+  }
+  const serverSide = helm.major > 3 && (args.serverSide ?? history?.newest.serverSide ?? true);
+  if (serverSide && args.forceReplace && history)
+    throw new UserError('Helm refuses `--force-replace` for a server-side release. Add `--server-side=false`.');
+  if (!serverSide && args.forceConflicts)
+    throw new UserError('Helm refuses `--force-conflicts` for a client-side release. Add `--server-side=true`.');
+  return serverSide ? 'server-side' : args.forceReplace ? 'replace' : 'client-side';
+}
+
+export function errorFinding(error: UserError, source?: LoadedSource): Draft {
+  if (error instanceof ClusterError) return { rule: 'cluster-error', message: error.message };
+  if (error instanceof HelmError) {
+    return {
+      rule: 'render-error',
+      message: 'Helm cannot render the chart:',
+      detail: error.message,
+      ...spotOfError(error.message, source?.chart),
+    };
+  }
+  const [message = '', ...rest] = error.message.split('\n');
+  const spot =
+    error instanceof FileError
+      ? { file: (source && fileOfSource(source.chart, error.file)) ?? error.file, line: error.line }
+      : {};
+  return { rule: 'render-error', message, detail: rest.join('\n') || undefined, ...spot };
+}
+
+/** Plans one release: reads its four sets of objects, and hands them to the pure core. */
+class Planner {
+  readonly #engine: Engine;
+  readonly #release: Release;
+  readonly #baseRelease: Release | undefined;
+  readonly #collector: Collector;
+  readonly #parsed = new Map<string, Doc[]>();
+  #online: Online | undefined;
+  #history: History | undefined;
+  #head: LoadedSource | undefined;
+  #base: LoadedSource | undefined;
+
+  constructor(engine: Engine, target: Target) {
+    [this.#engine, this.#release, this.#baseRelease] = [engine, releaseOf(target), target.base];
+    this.#collector = new Collector(engine.secrets);
+  }
+
+  get #namespace(): string {
+    return this.#release.namespace ?? this.#online?.cluster.namespace ?? 'default';
+  }
+
+  #result(rest: Pick<PlannedRelease, 'status' | 'findings'> & Partial<PlannedRelease>): PlannedRelease {
+    const { name, environment, context, chart, repo } = this.#release;
+    const [revision, sources] = [
+      this.#history?.baseline,
+      [this.#base, this.#head].filter((source) => source !== undefined),
+    ];
+    for (const word of [name, this.#namespace, this.#head?.chart.name ?? '']) this.#collector.addName(word);
+    collectValues(this.#collector, sources, revision);
+    const sealed = new Set(sources.flatMap(({ values }) => values.unsealer.opened.map(({ key }) => formatPath(key))));
+    return {
+      ...{ name, environment, namespace: this.#namespace, cluster: this.#engine.clusters?.nameOf(context) },
+      chart: repo ? `${repo.replace(/\/$/, '')}/${chart}` : chart,
+      chartVersion: {
+        before: this.#online ? getText(revision?.chart, 'metadata', 'version') : this.#base?.chart.version,
+        after: this.#head?.chart.version,
+      },
+      resources: [],
+      hiddenValues: { concealed: this.#collector.concealed, sealed },
+      ...rest,
+    };
+  }
+
+  async #readCluster(): Promise<void> {
+    const cluster = this.#engine.clusters?.open(this.#release.context);
+    if (!cluster) return;
+    const reading = readHistory(cluster.client, this.#release.namespace ?? cluster.namespace, this.#release.name);
+    const [discovery, history] = await Promise.all([cluster.discovery(), reading]);
+    [this.#online, this.#history] = [{ cluster, discovery }, history];
+  }
+
+  async #loadSources(): Promise<void> {
+    const { head, base } = this.#engine;
+    const shared = { deployed: this.#history?.baseline.config, parsed: this.#parsed };
+    const old =
+      this.#baseRelease && !this.#baseRelease.uninstall
+        ? await attempt(loadSource(this.#baseRelease, base, shared))
+        : undefined;
+    this.#base = old instanceof UserError ? undefined : old;
+    if (this.#release.uninstall) return;
+    const isSame = base === head && this.#base?.release === this.#release;
+    this.#head = isSame ? this.#base : await loadSource(this.#release, head, { ...shared, base: this.#base });
+  }
+
+  #upgrade(helm: Helm): Upgrade {
+    const { name, args, uninstall } = this.#release;
+    const history = this.#history;
+    const installed = this.#online ? history !== undefined : this.#base !== undefined;
+    const method = this.#online && !uninstall ? methodOf(args, helm, history) : 'client-side';
+    return {
+      ...{ name, method, namespace: this.#namespace },
+      operation: uninstall ? 'uninstall' : installed ? 'upgrade' : 'install',
+      migrating: method === 'server-side' && !history?.baseline.serverSide,
+      takeOwnership: args.takeOwnership,
+      forceConflicts: args.forceConflicts,
+      runsHooks: !args.noHooks,
+      settled: history?.newest.status === 'deployed',
+    };
+  }
+
+  #notices(): Draft[] {
+    const unknown =
+      this.#head?.values.unsealer.opened.filter(({ known }) => !known).map(({ key }) => formatPath(key)) ?? [];
+    const message = `The encrypted ${codeList(unknown)} cannot be taken from the deployed release, so the chart was rendered with a stand-in.`;
+    return [
+      ...(this.#history ? releaseState(this.#history.newest, this.#history.baseline.version) : []),
+      ...(unknown.length && this.#online ? [{ rule: 'not-verified' as const, message }] : []),
+    ];
+  }
+
+  async #plan(helm: Helm): Promise<PlannedRelease | undefined> {
+    const [online, history, release] = [this.#online, this.#history, this.#release];
+    const deployed = history && docsOf(history.baseline, this.#parsed);
+    collectDocs(this.#collector, deployed ?? []);
+    await this.#loadSources();
+    const source = this.#head ?? this.#base;
+    if (release.uninstall && !(online ? history : source)) return undefined;
+
+    const upgrade = this.#upgrade(helm);
+    const objects = new Objects(upgrade, online);
+    const onSecret = this.#collector.addSecret.bind(this.#collector);
+    const context = {
+      helm,
+      namespace: upgrade.namespace,
+      timeoutSeconds: this.#engine.timeoutSeconds,
+      online: online && { ...online, history, onSecret },
+    };
+    const rendering =
+      source && renderSides({ head: source, base: this.#base, stored: deployed, context, parsed: this.#parsed });
+    const [rendered] = await Promise.all([rendering, (async () => objects.prefetch(deployed ?? []))()]);
+
+    const stored = (online ? deployed : rendered?.base?.objects) ?? [];
+    // Where the base side is unknown or broken, all that differs from the deployed release counts as this change's.
+    const base = rendered?.base ?? (this.#baseRelease?.uninstall ? nothing : { objects: stored, crds: [] });
+    const sets = await objects.gather(stored, base, release.uninstall || !rendered ? nothing : rendered.head);
+    const subject = { environment: release.environment, release: release.name };
+    const resources = planResources(sets).map((plan) => flagNoise(plan, subject, this.#engine.ignore));
+    const createsNamespace = release.args.createNamespace;
+    const failures = online
+      ? findFailures(resources, sets, { online, redefined: objects.redefined, createsNamespace })
+      : resources.flatMap((plan) => predictedFailures(plan, upgrade));
+    const judging = (async () => {
+      collectObjects(this.#collector, sets, resources, history?.baseline);
+      return this.#head && upgrade.operation === 'upgrade'
+        ? compareValues(history?.baseline, this.#base, this.#head)
+        : undefined;
+    })();
+    const [failed, values] = await Promise.all([failures, judging]);
+
+    const drafts = [
+      ...failed,
+      ...resources.flatMap(risksOf),
+      ...duplicates(sets),
+      ...droppedValues(values),
+      ...this.#notices(),
+      ...objects.findings,
+    ];
+    const files = new Map(resources.map(({ doc }) => [doc.source, source && fileOfSource(source.chart, doc.source)]));
+    const statuses = {
+      uninstall: 'removed',
+      install: 'install',
+      upgrade: resources.some(hasEffect) ? 'upgrade' : 'unchanged',
+    } as const;
+    return this.#result({
+      status: statuses[upgrade.operation],
+      findings: source ? await locate(drafts, resources, values?.changes ?? [], source, this.#engine) : drafts,
+      provides: providedBy(sets, createsNamespace),
+      ...{ resources, values, files },
+    });
+  }
+
+  #orphan(): PlannedRelease | undefined {
+    if (this.#online ? !this.#history : this.#release.uninstall) return undefined;
+    const uninstall = code(`helm uninstall ${this.#release.name} -n ${this.#namespace}`);
+    const message = `Its chart or entry is gone, and ${this.#online ? 'the release still runs' : 'that uninstalls nothing'}. Remove it with ${uninstall}.`;
+    return this.#result({ status: 'removed', findings: [{ rule: 'release-orphaned', cause: 'pr', message }] });
+  }
+
+  #lostItsChart(): boolean {
+    const has = (release: Release, { tree }: Engine['head']) =>
+      isRemote(release) || tree.isFile(posix.join(release.chart, 'Chart.yaml')) || tree.isFile(release.chart);
+    const [release, { head, base }] = [this.#release, this.#engine];
+    return (
+      !release.uninstall && this.#baseRelease?.chart === release.chart && !has(release, head) && has(release, base)
+    );
+  }
+
+  async run(hasEntry: boolean): Promise<PlannedRelease | undefined> {
+    const helm = this.#engine.helm();
+    const planning = async () => {
+      await this.#readCluster();
+      return hasEntry && !this.#lostItsChart() ? this.#plan(await helm) : this.#orphan();
+    };
+    // Without helm no release can be planned, so that ends the run.
+    const [result] = await Promise.all([attempt(planning()), helm]);
+    return result instanceof UserError
+      ? this.#result({ status: 'error', findings: [errorFinding(result, this.#head)] })
+      : result;
+  }
+}
+
+/** Undefined if there is nothing to say: the release left the repository, and the cluster does not have it either. */
+export const planRelease = (target: Target, engine: Engine): Promise<PlannedRelease | undefined> =>
+  new Planner(engine, target).run(target.head !== undefined);

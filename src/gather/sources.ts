@@ -1,0 +1,82 @@
+import type { Release } from '../config/releases.ts';
+import { crdFiles, defaultValues, ownValues, subchartDefaults } from '../helm/chart.ts';
+import type { Revision } from '../helm/record.ts';
+import type { Source } from '../helm/render.ts';
+import { traitsOf } from '../helm/traits.ts';
+import { loadValues } from '../helm/values.ts';
+import { equal, get, getList, getMap, getText, type JsonMap, mapValues, toJson, without } from '../json.ts';
+import { isCrd, kindsDefinedBy } from '../plan/kinds.ts';
+import { type Doc, parseManifest } from '../plan/manifest.ts';
+import { mergeValues, planValues, type ValuesPlan } from '../plan/values.ts';
+import { decodeText } from '../text.ts';
+import type { Origin } from './engine.ts';
+
+export interface LoadedSource extends Source {
+  defaults: JsonMap;
+  crds: Doc[];
+}
+
+/** All that one side of a release takes from the repository. */
+export async function loadSource(
+  release: Release,
+  { tree, charts }: Origin,
+  { deployed, base, parsed }: { deployed?: JsonMap; base?: Source; parsed: Map<string, Doc[]> },
+): Promise<LoadedSource> {
+  const [chart, values] = await Promise.all([charts.load(release), loadValues(release, tree, deployed, base?.values)]);
+  const defaults = defaultValues(chart);
+  const files = release.args.skipCrds ? [] : crdFiles(chart, mergeValues(defaults, values.merged));
+  const crds = files.flatMap(([name, content]) => parseManifest(decodeText(content), name, parsed));
+  const traits = traitsOf(chart, toJson(values.merged));
+  const { postRenderer, enableDns } = release.args.privileged;
+  return {
+    ...{ release, tree, chart, defaults, values, crds },
+    traits: { ...traits, random: traits.random || postRenderer !== undefined || enableDns },
+    ownKinds: crds.filter(isCrd).flatMap((crd) => kindsDefinedBy(crd.body)),
+  };
+}
+
+/** Whether rendering this source could only repeat the stored manifest. Subcharts are not stored, so they rule it out. */
+export function reproduces({ chart, traits, values }: Source, revision: Revision): boolean {
+  if (traits.needsCluster || traits.random || traits.usesContext || chart.subcharts.length) return false;
+  const stored = [...getList(revision.chart, 'templates'), ...getList(revision.chart, 'files')];
+  const own = [...chart.files.keys()].filter(
+    (file) => !/^(Chart\.(yaml|lock)|values\.(yaml|schema\.json))$/.test(file),
+  );
+  return (
+    stored.length === own.length &&
+    stored.every((file) => chart.files.get(getText(file, 'name') ?? '')?.toString('base64') === get(file, 'data')) &&
+    equal(chart.raw, revision.chart.metadata) &&
+    equal(values.merged, revision.config) &&
+    equal(ownValues(chart), getMap(revision.chart, 'values'))
+  );
+}
+
+/**
+ * The chart defaults of a stored revision. Helm stores them mixed with imports and globals, and without disabled
+ * subcharts, so for subcharts the given source's stand in.
+ */
+function storedDefaults(revision: Revision, { chart, defaults }: LoadedSource): JsonMap {
+  const stored = getMap(revision.chart, 'values');
+  const dependencies = getList(revision.chart, 'metadata', 'dependencies');
+  if (dependencies.some((dependency) => get(dependency, 'import-values'))) return defaults;
+  const keys = [
+    ...Object.keys(subchartDefaults(chart)),
+    ...dependencies.map((dependency) => String(get(dependency, 'name'))),
+  ];
+  return { ...without(stored, keys), ...mapValues(defaults, (value, key) => (keys.includes(key) ? value : undefined)) };
+}
+
+/** Deployed against proposed. Without a revision, the base side stands in for it. */
+export function compareValues(
+  revision: Revision | undefined,
+  base: LoadedSource | undefined,
+  head: LoadedSource,
+): ValuesPlan | undefined {
+  const deployed = revision && { defaults: storedDefaults(revision, base ?? head), user: revision.config };
+  const layers = ({ defaults, values, release }: LoadedSource) => ({
+    defaults: deployed && release.args.reuse === 'reuse-values' ? deployed.defaults : defaults,
+    user: values.merged,
+  });
+  const [before, between] = [deployed ?? (base && layers(base)), base ? layers(base) : deployed];
+  return before && between ? planValues(before, between, layers(head)) : undefined;
+}

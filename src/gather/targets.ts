@@ -1,0 +1,188 @@
+import { posix } from 'node:path';
+import picomatch from 'picomatch';
+import type { LoadedConfig } from '../config/load.ts';
+import type { Release } from '../config/releases.ts';
+import { listed } from '../config/schema.ts';
+import type { Trust } from '../config/trust.ts';
+import { attempt, UserError } from '../errors.ts';
+import { readInventory } from '../helm/storage.ts';
+import { groupBy } from '../json.ts';
+import type { Draft } from '../policy/catalog.ts';
+import { unplannedCharts, unusedValuesFiles, unusedValuesFinding } from '../repo/coverage.ts';
+import { changedCharts, matchReleases } from '../repo/discover.ts';
+import { Footprints } from '../repo/footprint.ts';
+import { buildHelmfile, type Helmfile, helmfileReleases, passedVariables, rootHelmfile } from '../repo/helmfile.ts';
+import { affected, pairReleases, placeKey, releaseOf, type Target } from '../repo/select.ts';
+import { isInside, type Tree } from '../repo/tree.ts';
+import type { Workspace } from '../repo/workspace.ts';
+import { releaseLabel } from '../report.ts';
+import { codeList } from '../words.ts';
+import type { Engine } from './engine.ts';
+import { errorFinding } from './release.ts';
+
+export interface Selection {
+  workspace: Workspace;
+  config: { head: LoadedConfig; base: LoadedConfig | undefined };
+  trust: Trust;
+  /** Empty: all of them. */
+  environments: string[];
+  all: boolean;
+  helmfile(): Promise<string>;
+}
+
+type Entry = Helmfile & { watch: string[] };
+
+/** Each configured helmfile in each of its environments or, where nothing is configured, the one at the root. */
+function helmfilesOf(config: LoadedConfig | undefined, tree: Tree, { trust, environments }: Selection): Entry[] {
+  const root = config?.expanded.length ? undefined : rootHelmfile(tree);
+  const named = Object.keys(config?.environments ?? {});
+  const entries = config?.helmfiles ?? (root ? [{ path: root, environment: named.length ? named : environments }] : []);
+  return entries.flatMap((entry) => {
+    const own = listed(entry.environment);
+    return (own.length ? own : [undefined]).map((environment) => ({
+      ...{ path: entry.path, environment, watch: listed(entry.watch), passEnv: trust.passEnv(entry.path, environment) },
+      context: environment && config?.environments?.[environment]?.['kube-context'],
+    }));
+  });
+}
+
+/** The environments that have anything to plan. */
+export const environmentsIn = (config: LoadedConfig): string[] => [
+  ...new Set([
+    ...config.expanded.flatMap(({ environment }) => environment ?? []),
+    ...(config.helmfiles ?? []).flatMap(({ environment }) => listed(environment)),
+  ]),
+];
+
+function checkEnvironments({ config, environments }: Selection, helmfiles: Entry[]): void {
+  const known = new Set([
+    ...Object.keys(config.head.environments ?? {}),
+    ...environmentsIn(config.head),
+    ...helmfiles.flatMap((file) => file.environment ?? []),
+  ]);
+  const unknown = environments.find((name) => !known.has(name));
+  if (unknown)
+    throw new UserError(
+      `The environment "${unknown}" is unknown. The config has ${known.size ? [...known].join(', ') : 'none'}.`,
+    );
+}
+
+function checkDistinct(releases: Release[], engine: Engine): void {
+  // Without a cluster, environments are all that tells two places apart.
+  const place = (release: Release) =>
+    placeKey({ ...release, context: engine.clusters ? engine.clusters.nameOf(release.context) : release.environment });
+  const twice = [...groupBy(releases, place).values()].find((group) => group.length > 1);
+  if (!twice) return;
+  const entries = codeList(twice.map(releaseLabel));
+  throw new UserError(
+    `The same release is listed twice: ${entries} are in one cluster and namespace. Give each environment its own kube-context or namespace.`,
+  );
+}
+
+/** Runs the helmfiles that this change can affect, on both sides. */
+async function fromHelmfiles(files: { head: Entry[]; base: Entry[] }, selection: Selection, engine: Engine) {
+  const { workspace, all } = selection;
+  const isSame = (a: Entry, b: Entry) => a.path === b.path && a.environment === b.environment;
+  const isWatched = (file: Entry) => {
+    const matches = picomatch(file.watch, { dot: true });
+    const isEdited = !files.base.some((old) => JSON.stringify(old) === JSON.stringify(file));
+    return (
+      all ||
+      isEdited ||
+      [...workspace.changed].some(
+        (name) => !file.watch.length || matches(name) || isInside(name, posix.normalize(file.path)),
+      )
+    );
+  };
+  const running = files.head.filter(isWatched);
+  const before = files.base.filter(
+    (old) => running.some((file) => isSame(file, old)) || !files.head.some((file) => isSame(file, old)),
+  );
+  if (!running.length && !before.length) return { head: [], base: [], findings: [], mentions: async () => '' };
+
+  for (const [name, value = ''] of running.flatMap((file) => Object.entries(passedVariables(file.passEnv)))) {
+    if (!/image|tag|version|region/i.test(name)) engine.secrets.add(value);
+  }
+  const [helm, helmfile] = await Promise.all([engine.helm(), selection.helmfile()]);
+  const tools = { helm: helm.path, helmfile, timeoutSeconds: engine.timeoutSeconds };
+  const read = (entries: Entry[], tree: Tree) =>
+    Promise.all(entries.map((file) => attempt(helmfileReleases(tree, file, tools))));
+  const reading = read(running, workspace.head);
+  const [now, old] = await Promise.all([reading, workspace.hasBase ? read(before, workspace.base) : reading]);
+  const errors = now.filter((result) => result instanceof UserError);
+  const releases = (results: typeof now) => results.flatMap((result) => (result instanceof UserError ? [] : result));
+  return {
+    head: releases(now),
+    // Releases of a helmfile that failed have not left the repository.
+    base: releases(old).filter(
+      (release) => !errors.length || releases(now).some((other) => placeKey(other) === placeKey(release)),
+    ),
+    findings: errors.map((error) => errorFinding(error)),
+    mentions: async () =>
+      (await Promise.all(running.map((file) => attempt(buildHelmfile(workspace.head, file, tools, false))))).join(),
+  };
+}
+
+async function fromCluster({ workspace, all }: Selection, footprints: Footprints, { clusters }: Engine) {
+  const charts = await changedCharts(workspace, footprints, all);
+  const read = async (cluster = clusters?.open(undefined)) =>
+    cluster && readInventory(cluster.client, cluster.namespace);
+  const inventory = charts.length ? await attempt(read()) : undefined;
+  return inventory instanceof UserError
+    ? { targets: [], findings: [errorFinding(inventory)] }
+    : matchReleases(charts, inventory);
+}
+
+/** The releases that this run plans, and what it has to say about changes that no release covers. */
+export async function selectTargets(selection: Selection, engine: Engine) {
+  const { workspace, config, trust, environments, all } = selection;
+  const inScope = ({ environment }: { environment?: string }) =>
+    !environments.length || environments.includes(environment ?? '');
+  const files = {
+    head: helmfilesOf(config.head, workspace.head, selection),
+    base: helmfilesOf(config.base, workspace.base, selection),
+  };
+  checkEnvironments(selection, files.head);
+  const helmfiles = await fromHelmfiles(
+    { head: files.head.filter(inScope), base: files.base.filter(inScope) },
+    selection,
+    engine,
+  );
+  const configured = [...config.head.expanded, ...helmfiles.head];
+  checkDistinct(
+    configured.filter((release) => inScope(release) && !release.uninstall),
+    engine,
+  );
+
+  const footprints = new Footprints(workspace.head);
+  const pairs = pairReleases(configured, [...(config.base?.expanded ?? []), ...helmfiles.base]);
+  const selected = all ? pairs : await affected(pairs, workspace, footprints);
+  const restrict = (target: Target): Target =>
+    target.head ? { ...target, head: trust.restrict(target.head, target.base) } : target;
+  const isConfigured = config.head.expanded.length > 0 || files.head.length > 0;
+  const found = isConfigured ? { targets: [], findings: [] } : await fromCluster(selection, footprints, engine);
+  const isFound = ({ head, base }: Target) => !head && found.targets.some((target) => target.head?.name === base?.name);
+
+  // What a helmfile covers is known only if it has run.
+  const knowsCoverage = files.head.every(inScope) && !helmfiles.findings.length;
+  const unused = knowsCoverage ? await unusedValuesFiles(workspace, configured, footprints) : [];
+  const mentions = unused.length ? await helmfiles.mentions() : '';
+  const isHelmfiles = (file: string) =>
+    files.head.some(({ path }) => isInside(file, path) || mentions.includes(posix.relative(posix.dirname(path), file)));
+  const findings: Draft[] = [
+    ...helmfiles.findings,
+    ...found.findings,
+    ...unused.filter((file) => !isHelmfiles(file)).map(unusedValuesFinding),
+    ...(isConfigured && knowsCoverage ? await unplannedCharts(workspace, configured, footprints) : []),
+  ];
+  return {
+    targets: [
+      ...selected.filter((target) => inScope(releaseOf(target)) && !isFound(target)).map(restrict),
+      ...found.targets,
+    ],
+    findings,
+    skippedUnassigned: [...selected.map(releaseOf), ...files.head].some(
+      (entry) => !entry.environment && !inScope(entry),
+    ),
+  };
+}

@@ -1,0 +1,103 @@
+import type { SetFlag } from '../config/helm-args.ts';
+import { type Release, setFlagFor } from '../config/releases.ts';
+import { FileError } from '../errors.ts';
+import { isEmpty, type JsonMap, toJson } from '../json.ts';
+import { limits } from '../limits.ts';
+import { at } from '../plan/path.ts';
+import { mergeValues } from '../plan/values.ts';
+import type { Tree } from '../repo/tree.ts';
+import { scratchFile } from '../system/cleanup.ts';
+import { parseValues } from './chart.ts';
+import { Unsealer } from './encrypted.ts';
+import { applySetFlags, assignments, parseKey, setFiles, withValue } from './set-flags.ts';
+
+/** The values that one side of a change gives to helm. */
+export interface UserValues {
+  /** Merged as Helm will merge them. */
+  merged: JsonMap;
+  /** The part that the repository spells out. */
+  declared: JsonMap;
+  unsealer: Unsealer;
+  /** Writes the files that the flags name. */
+  flags(): string[];
+}
+
+interface Layer {
+  values: JsonMap;
+  /** The file as it is, so that Helm's own parser reads it. */
+  content?: Buffer;
+}
+
+async function readLayer(source: string | JsonMap, tree: Tree, unsealer: Unsealer): Promise<Layer> {
+  if (typeof source !== 'string') return { values: unsealer.unseal(source) ?? source };
+  if (source.includes('://'))
+    throw new FileError(source, undefined, 'is not in the repository. Download it in an earlier step.');
+  if (!tree.isFile(source)) throw new FileError(source, undefined, 'there is no such values file.');
+  const content = await tree.read(source, limits.valuesBytes);
+  const values = parseValues(content, source);
+  const unsealed = 'sops' in values || content.includes('ENC[') ? unsealer.unseal(values) : undefined;
+  return unsealed ? { values: unsealed } : { values, content };
+}
+
+/** `deployed` is the stored release's own values. `base` is the other side's result, to tell new ciphertext. */
+export async function loadValues(
+  release: Release,
+  tree: Tree,
+  deployed: JsonMap = {},
+  base?: UserValues,
+): Promise<UserValues> {
+  const unsealer = new Unsealer(deployed, base?.unsealer);
+  const layers: Layer[] = [];
+  for (const source of release.values) layers.push(await readLayer(source, tree, unsealer));
+  const files = new Map<string, Buffer>();
+  for (const file of setFiles(release.args.sets)) files.set(file, await tree.read(file, limits.valuesBytes));
+  const texts = new Map([...files].map(([file, content]) => [file, content.toString()]));
+  const merge = (parts: Layer[], flags: SetFlag[]) =>
+    applySetFlags(parts.map(({ values }) => values).reduce(mergeValues, {}), flags, texts);
+
+  const kept = release.keepValues
+    .map((key) => ({ key, value: at(deployed, parseKey(key)) }))
+    .filter(({ value }) => value !== undefined);
+  const isKept = (key: string) => kept.some((entry) => `${key}.`.startsWith(`${entry.key}.`));
+  const own = Object.entries(release.set).filter(([key]) => !isKept(key));
+  const sets = [...own.map(([key, value]) => setFlagFor(key, value)), ...release.args.sets];
+  const declared = merge(layers, sets);
+
+  // Kept values may be secret, so they go in a file, not on a command line. That file may have to repeat a whole list.
+  for (const { key, value = null } of kept) {
+    const steps = parseKey(key);
+    const list = steps.slice(
+      0,
+      [...steps, 0].findIndex((step) => typeof step === 'number'),
+    );
+    const whole = at(withValue(merge(layers, []), steps, value), list) ?? null;
+    if (Number.isInteger(value)) sets.push(setFlagFor(key, value));
+    else layers.push({ values: withValue({}, list, whole) as JsonMap });
+  }
+  const given = kept.length ? merge(layers, sets) : declared;
+  const { reuse } = release.args;
+  const reuses = reuse ? reuse !== 'reset-values' : isEmpty(given);
+  if (reuses && !isEmpty(deployed)) layers.unshift({ values: deployed });
+
+  const setFlag = (set: SetFlag) => {
+    if (set.flag !== 'set-file') return [`--${set.flag}=${set.text}`];
+    const copy = (file: string) => scratchFile('set-file', files.get(file) ?? '').replace(/[\\,]/g, '\\$&');
+    return assignments(set).map(({ key, value }) => `--set-file=${key}=${copy(String(value))}`);
+  };
+  return {
+    merged: reuses ? mergeValues(deployed, given) : given,
+    declared,
+    unsealer,
+    flags: () => [
+      ...layers.map(({ values, content }) => `--values=${scratchFile('values.yaml', content ?? toYaml(values))}`),
+      ...sets.flatMap(setFlag),
+    ],
+  };
+}
+
+/** JSON is YAML, once the characters that YAML forbids or takes for line breaks are escaped. */
+const toYaml = (values: JsonMap) =>
+  toJson(values).replace(
+    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );

@@ -1,0 +1,104 @@
+import { parse, stringify } from 'lossless-json';
+
+/** Integers beyond 2^53 are bigints, because the cluster keeps their digits. */
+export type Json = null | boolean | number | bigint | string | Json[] | JsonMap;
+export interface JsonMap {
+  [key: string]: Json;
+}
+export type Maybe = Json | undefined;
+
+export const isMap = (value: unknown): value is JsonMap =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+export const isScalar = (value: Maybe): boolean => typeof value !== 'object' || value === null;
+
+export const isEmpty = (value: Maybe): boolean => !isScalar(value) && Object.keys(value as object).length === 0;
+
+/** Reads own keys only: `constructor` is a legal key in a ConfigMap. */
+export function get(value: Maybe, ...keys: string[]): Maybe {
+  let found = value;
+  for (const key of keys) found = isMap(found) && Object.hasOwn(found, key) ? found[key] : undefined;
+  return found;
+}
+
+export function getText(value: Maybe, ...keys: string[]): string | undefined {
+  const found = get(value, ...keys);
+  return typeof found === 'string' ? found : undefined;
+}
+
+export function getList(value: Maybe, ...keys: string[]): Json[] {
+  const found = get(value, ...keys);
+  return Array.isArray(found) ? found : [];
+}
+
+export function getMap(value: Maybe, ...keys: string[]): JsonMap {
+  const found = get(value, ...keys);
+  return isMap(found) ? found : {};
+}
+
+/** A map with each key's value from `make`. Keys for which it returns undefined are left out. */
+export function buildMap(keys: Iterable<string>, make: (key: string) => Maybe): JsonMap {
+  const entries: [string, Json][] = [];
+  for (const key of keys) {
+    const value = make(key);
+    if (value !== undefined) entries.push([key, value]);
+  }
+  return Object.fromEntries(entries);
+}
+
+export const mapValues = (map: JsonMap, change: (value: Json, key: string) => Maybe): JsonMap =>
+  buildMap(Object.keys(map), (key) => change(map[key] as Json, key));
+
+export const without = (map: JsonMap, keys: readonly string[]): JsonMap =>
+  mapValues(map, (value, key) => (keys.includes(key) ? undefined : value));
+
+export const keysOf = (...values: Maybe[]): Set<string> =>
+  new Set(values.flatMap((value) => (isMap(value) ? Object.keys(value) : [])));
+
+export function equal(a: Maybe, b: Maybe): boolean {
+  if (a === b) return true;
+  if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, i) => equal(item, b[i]));
+  if (!isMap(a) || !isMap(b)) return false;
+  const keys = Object.keys(a);
+  return keys.length === Object.keys(b).length && keys.every((key) => equal(a[key], get(b, key)));
+}
+
+export function readInteger(digits: string): number | bigint {
+  const number = Number(digits);
+  return Number.isSafeInteger(number) ? number : BigInt(digits);
+}
+
+/** The native parser is several times faster, and exact unless the text holds a long integer. */
+export function parseJson(text: string): Json {
+  if (!/[:,[]\s?-?\d{16,}\s*[,\]}]/.test(text)) return JSON.parse(text);
+  return parse(text, null, (digits) => (/^-?\d+$/.test(digits) ? readInteger(digits) : Number(digits))) as Json;
+}
+
+export const toJson = (value: unknown): string => stringify(value) ?? 'null';
+
+export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, [T, ...T[]]> {
+  const groups = new Map<string, [T, ...T[]]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+interface Cache<K, V> {
+  has(key: K): boolean;
+  get(key: K): V | undefined;
+  set(key: K, value: V): unknown;
+}
+
+export function cached<K, V>(cache: Cache<K, V>, key: K, make: () => V): V {
+  if (!cache.has(key)) cache.set(key, make());
+  return cache.get(key) as V;
+}
+
+export function once<V>(make: () => V): () => V {
+  const cache = new Map<0, V>();
+  return () => cached(cache, 0, make);
+}

@@ -1,0 +1,51 @@
+import type { JsonMap, Maybe } from '../json.ts';
+import type { Cause } from '../report.ts';
+import type { Difference } from './diff.ts';
+import { equalButGenerated, markGenerated, markLike } from './generated.ts';
+import { type Form, normalize } from './normalize.ts';
+import { stepInto } from './path.ts';
+import type { Rendered, Slot } from './slots.ts';
+
+/** What the three manifests say about one object, normalized and with generated text marked. */
+export interface Versions {
+  stored?: JsonMap;
+  base?: JsonMap;
+  head?: JsonMap;
+  /** Marks generated text in an object that comes from the cluster, or from the head render. */
+  markOld(object: JsonMap): JsonMap;
+  markNew(object: JsonMap): JsonMap;
+}
+
+export function versionsOf(slot: Slot, form: Form): Versions {
+  const varies = (side?: Rendered) => side?.again !== undefined && side.again.body !== side.doc.body;
+  const read = (side?: Rendered) => {
+    const object = side && normalize(side.doc.body, form);
+    return object && side.again && varies(side)
+      ? (markGenerated(object, normalize(side.again.body, form)) as JsonMap)
+      : object;
+  };
+  const [base, head] = [read(slot.base), read(slot.head)];
+  const marker = (templates: Maybe[]) => (object: JsonMap) =>
+    varies(slot.base) || varies(slot.head) ? (markLike(object, templates) as JsonMap) : object;
+  const [markOld, markNew] = [marker([base, head]), marker([head, base])];
+  return { stored: slot.stored && markOld(normalize(slot.stored.body, form)), base, head, markOld, markNew };
+}
+
+/** Each object's value at the place of a difference, or at the list around it where positions do not line up. */
+export function valuesAt({ path }: Difference, objects: Maybe[]): Maybe[] {
+  let values = objects;
+  for (const step of path) {
+    const lengths = new Set(values.filter((value) => Array.isArray(value)).map((list) => list.length));
+    if (typeof step === 'number' && lengths.size > 1) break;
+    values = values.map((value) => stepInto(value, step));
+  }
+  return values;
+}
+
+/** A difference is due to the newest step that made one: head against base, base against stored, or the cluster. */
+export function causeOf(difference: Difference, versions: Pick<Versions, 'stored' | 'base' | 'head'>): Cause {
+  if (equalButGenerated(difference.before, difference.after)) return 'generated';
+  const [stored, base, head] = valuesAt(difference, [versions.stored, versions.base, versions.head]);
+  if (!versions.base !== !versions.head || !equalButGenerated(base, head)) return 'pr';
+  return !versions.stored !== !versions.base || !equalButGenerated(stored, base) ? 'undeployed' : 'drift';
+}

@@ -1,0 +1,60 @@
+import { get, getMap, type JsonMap, mapValues } from '../json.ts';
+import { mergePatch, strategicMerge } from './client-side.ts';
+import { settleService } from './defaults.ts';
+import { hasGoTypes } from './kinds.ts';
+import { groupKind, type Placed } from './manifest.ts';
+import { decodeSecret, type Form, normalize } from './normalize.ts';
+import { type Conflict, serverSideApply } from './server-side.ts';
+import type { Upgrade } from './types.ts';
+
+export interface Prediction {
+  /** What Helm's write produces, before the server's defaults. */
+  merged: JsonMap;
+  /** The normalized object after the upgrade. */
+  next: JsonMap;
+  /** What it would be if the upgrade enforced everything the chart says. */
+  intended: JsonMap;
+  conflicts: Conflict[];
+}
+
+interface Write {
+  doc: Placed;
+  live: JsonMap;
+  stored: JsonMap | undefined;
+  target: JsonMap;
+  form: Form;
+}
+
+function merge(
+  { doc, live, stored, target, form }: Write,
+  upgrade: Upgrade,
+): { result: JsonMap; conflicts?: Conflict[] } {
+  if (upgrade.method === 'server-side') return serverSideApply(live, target, form.schema, upgrade.migrating);
+  if (upgrade.method === 'replace') {
+    const { uid = '', resourceVersion = '', namespace = '' } = getMap(live, 'metadata');
+    return { result: { ...target, metadata: { namespace, ...getMap(target, 'metadata'), uid, resourceVersion } } };
+  }
+  if (hasGoTypes(doc.apiVersion)) return { result: strategicMerge(live, stored, target, form.schema) as JsonMap };
+  // Helm compares an adopted custom resource with itself and sends nothing, except on an install that takes ownership.
+  const original = stored ?? (upgrade.operation === 'install' && upgrade.takeOwnership ? undefined : target);
+  return { result: mergePatch(live, original, target) as JsonMap };
+}
+
+/** What an object in the cluster becomes when Helm writes `target` over it. */
+export function predict(write: Write, upgrade: Upgrade): Prediction {
+  const { doc, live, stored, target, form } = write;
+  const { result: merged, conflicts = [] } = merge(write, upgrade);
+  const normal = normalize(merged, form);
+  const next = groupKind(doc) === '/Service' ? settleService(normalize(live, form), normal) : normal;
+
+  let intended = next;
+  if (upgrade.method === 'client-side' && !hasGoTypes(doc.apiVersion)) {
+    intended = normalize(mergePatch(merged, undefined, target) as JsonMap, form);
+  } else if (form.secret && stored && next.data) {
+    // A key that leaves `stringData` is never removed from `data`.
+    const [old, now] = [decodeSecret(stored), decodeSecret(target)];
+    const left = (key: string) => get(old, 'data', key) !== undefined && get(now, 'data', key) === undefined;
+    intended = { ...next, data: mapValues(getMap(next, 'data'), (value, key) => (left(key) ? undefined : value)) };
+  }
+  return { merged, next, intended, conflicts };
+}

@@ -1,0 +1,70 @@
+import type { JsonMap } from '../json.ts';
+import type { Action, Cause, ReportedChange } from '../report.ts';
+import type { Difference } from './diff.ts';
+import type { Placed } from './manifest.ts';
+import type { Form } from './normalize.ts';
+import type { Schema } from './schema.ts';
+import type { Conflict } from './server-side.ts';
+import type { Problem } from './validate.ts';
+
+/** How the upgrade writes, as its flags and the stored release decide. */
+export interface Upgrade {
+  name: string;
+  namespace: string;
+  operation: 'install' | 'upgrade' | 'uninstall';
+  method: 'client-side' | 'server-side' | 'replace';
+  /** Helm first takes over the fields of its client-side writes. */
+  migrating: boolean;
+  takeOwnership: boolean;
+  forceConflicts: boolean;
+  runsHooks: boolean;
+  /** The newest revision is the deployed one, so all that Helm wrote is in the stored manifest. */
+  settled: boolean;
+}
+
+/** One render of a chart. */
+export interface Side {
+  objects: Placed[];
+  /** A second render, where the first may hold generated values. */
+  again?: Placed[];
+  crds: Placed[];
+}
+
+/** An object in the cluster. `unknown`: there is no cluster, or it may not be read. */
+export type Live = JsonMap | 'absent' | 'unknown';
+
+/** The four sets of objects that a release is planned from. */
+export interface Sets {
+  upgrade: Upgrade;
+  stored: Placed[];
+  base: Side;
+  head: Side;
+  liveOf(doc: Placed): Live;
+  formOf(doc: Placed): Form;
+}
+
+export interface Change extends Difference, Pick<ReportedChange, 'drift' | 'kept' | 'ignored' | 'folded'> {
+  cause: Cause;
+}
+
+export interface ResourcePlan {
+  doc: Placed;
+  /** The name, with generated parts marked. */
+  name: string;
+  action: Action;
+  changes: Change[];
+  /** The two sides of the diff, with generated text marked. */
+  before?: JsonMap;
+  after?: JsonMap;
+  /** Whole normalized objects: in the cluster now, after the upgrade, as deployed, and on the base branch. */
+  states: { current?: JsonMap; next?: JsonMap; stored?: JsonMap; base?: JsonMap };
+  schema: Schema;
+  /** What a server dry run should be asked to accept. */
+  request?: { target: JsonMap; merged?: JsonMap };
+  conflicts: Conflict[];
+  problems: Problem[];
+  /** Set when the object exists and is not this release's: the other release, or `''` for none. */
+  foreignOwner?: string;
+  fromCrdsFolder?: boolean;
+  note?: string;
+}

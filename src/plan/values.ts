@@ -1,0 +1,52 @@
+import { buildMap, equal, get, isMap, type JsonMap, keysOf } from '../json.ts';
+import { causeOf } from './cause.ts';
+import { diff } from './diff.ts';
+import { at, forEachLeaf, type Path } from './path.ts';
+import type { Change } from './types.ts';
+
+/** How Helm layers values files: maps merge, anything else is replaced. */
+export function mergeValues(under: JsonMap, over: JsonMap): JsonMap {
+  return buildMap(keysOf(under, over), (key) => {
+    const [below, above] = [get(under, key), get(over, key)];
+    return isMap(below) && isMap(above) ? mergeValues(below, above) : above === undefined ? below : above;
+  });
+}
+
+/** The user's values over the chart's defaults. A null removes a default. */
+export function effectiveValues(defaults: JsonMap, user: JsonMap): JsonMap {
+  const prune = (map: JsonMap): JsonMap =>
+    buildMap(Object.keys(map), (key) => {
+      const value = map[key];
+      return isMap(value) ? prune(value) : (value ?? undefined);
+    });
+  return prune(mergeValues(defaults, user));
+}
+
+export const nest = (keys: readonly string[], value: JsonMap[string]): JsonMap =>
+  keys.reduceRight((inner, key) => ({ [key]: inner }), value) as JsonMap;
+
+export interface ValuesPlan {
+  before: JsonMap;
+  after: JsonMap;
+  changes: Change[];
+  /** Values that only the deployed release has, and that the upgrade will drop. */
+  dropped: Path[];
+}
+
+interface Layers {
+  defaults: JsonMap;
+  user: JsonMap;
+}
+
+export function planValues(stored: Layers, base: Layers, head: Layers): ValuesPlan {
+  const effective = ({ defaults, user }: Layers) => effectiveValues(defaults, user);
+  const versions = { stored: effective(stored), base: effective(base), head: effective(head) };
+  const [before, after] = [versions.stored, versions.head];
+  const dropped: Path[] = [];
+  forEachLeaf(stored.user, (_, path) => {
+    const isSet = [base, head].some(({ user }) => at(user, path) !== undefined);
+    if (path.length && !isSet && !equal(at(before, path), at(after, path))) dropped.push(path);
+  });
+  const changes = diff(before, after).map((difference) => ({ ...difference, cause: causeOf(difference, versions) }));
+  return { before, after, changes, dropped };
+}

@@ -1,0 +1,54 @@
+import type { Path } from '../plan/path.ts';
+import type { ResourcePlan } from '../plan/types.ts';
+import type { Cause, Finding, Severity } from '../report.ts';
+
+/** The built-in rules. docs/gate.md says when each applies. */
+export const severities = {
+  'render-error': 'error',
+  'cluster-error': 'error',
+  'incomplete-plan': 'error',
+  'immutable-field': 'error',
+  'ownership-conflict': 'error',
+  'field-conflict': 'error',
+  'removed-api': 'error',
+  'server-rejected': 'error',
+  'missing-crd': 'warning',
+  'release-pending': 'warning',
+  'release-failed': 'warning',
+  'release-orphaned': 'warning',
+  'crd-not-upgraded': 'warning',
+  'drift-kept': 'warning',
+  'generated-value': 'warning',
+  'data-loss': 'warning',
+  privilege: 'warning',
+  exposure: 'warning',
+  'scale-down': 'warning',
+  duplicate: 'warning',
+  'unknown-field': 'warning',
+  'unused-values-file': 'warning',
+  'unplanned-chart': 'warning',
+  'dropped-value': 'warning',
+  rollout: 'notice',
+  'no-cluster': 'notice',
+  'not-verified': 'notice',
+  'policy-from-base': 'notice',
+} as const satisfies Record<string, Severity>;
+
+export type RuleName = keyof typeof severities;
+
+/** No plan could be made. No label accepts these. */
+export const noPlanRules: readonly string[] = ['render-error', 'cluster-error', 'incomplete-plan'];
+
+/** The real upgrade will fail. The last two may be mended before it runs, which is why they are only warnings. */
+export const failureRules: readonly string[] = [
+  ...['immutable-field', 'ownership-conflict', 'field-conflict', 'removed-api', 'server-rejected'],
+  ...['missing-crd', 'release-pending'],
+];
+
+/** A finding that has not been redacted yet. */
+export interface Draft extends Pick<Finding, 'message' | 'detail' | 'file' | 'line' | 'needs'> {
+  rule: RuleName;
+  cause?: Cause;
+  about?: Pick<ResourcePlan, 'doc' | 'name'>;
+  path?: Path;
+}

@@ -1,0 +1,59 @@
+import { groupBy } from '../json.ts';
+import type { Placed } from '../plan/manifest.ts';
+import { formatPath } from '../plan/path.ts';
+import type { Sets } from '../plan/types.ts';
+import type { ValuesPlan } from '../plan/values.ts';
+import { code, codeList } from '../words.ts';
+import type { Draft } from './catalog.ts';
+
+export function releaseState(newest: { status: string; version: number }, baseline: number): Draft[] {
+  const { status, version } = newest;
+  const state = `Revision ${version} is ${code(status)}`;
+  if (status === 'deployed' || status === 'uninstalled') return [];
+  if (status === 'failed' || status === 'superseded') {
+    const message = `${state}. The upgrade starts from revision ${baseline}, and so does this plan.`;
+    return [{ rule: 'release-failed', message }];
+  }
+  const message = `${state}, and Helm refuses to upgrade until that ends. If no deploy is running, use \`helm rollback\`.`;
+  return [{ rule: 'release-pending', message }];
+}
+
+export function duplicates({ head, base, upgrade }: Sets): Draft[] {
+  const find = (objects: Placed[]) => [
+    ...[
+      ...groupBy(
+        objects.filter((doc) => !doc.hook),
+        (doc) => doc.id,
+      ).values(),
+    ]
+      .filter((group) => group.length > 1)
+      .map((group) => ({
+        doc: group[0],
+        twice: true,
+        message: `It is rendered ${group.length} times, by ${codeList([...new Set(group.map((doc) => doc.source))])}. Remove all but one.`,
+      })),
+    ...objects
+      .filter((doc) => doc.duplicateKey !== undefined)
+      .map((doc) => ({
+        doc,
+        twice: false,
+        message: `The key ${code(doc.duplicateKey ?? '')} is set twice. The last one wins.`,
+      })),
+  ];
+  const known = new Set(find(base.objects).map(({ doc, message }) => doc.id + message));
+  return find(head.objects).map(({ doc, message, twice }) => ({
+    // A client-side install creates each copy, and the second one fails.
+    rule:
+      twice && upgrade.operation === 'install' && upgrade.method !== 'server-side' ? 'server-rejected' : 'duplicate',
+    cause: known.has(doc.id + message) ? 'undeployed' : 'pr',
+    about: { doc, name: doc.name },
+    message,
+  }));
+}
+
+export function droppedValues(values: ValuesPlan | undefined): Draft[] {
+  if (!values?.dropped.length) return [];
+  const keys = values.dropped.map((path) => formatPath(path).replace(/\[[^"].*/, ''));
+  const message = `Only the deployed release sets ${codeList([...new Set(keys)], 5)}, and the upgrade drops that. If the deploy job sets it, list it under \`keep-values\`.`;
+  return [{ rule: 'dropped-value', cause: 'undeployed', message }];
+}

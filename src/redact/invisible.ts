@@ -1,0 +1,39 @@
+/** Control, format and direction characters, and spaces other than the plain one. */
+const UNSEEN = /[^\P{C}\t]|[^\P{Z} ]|[\u{FE00}-\u{FE0E}]/gu;
+
+const escaped = (character: string) =>
+  character === '\r'
+    ? '\\r'
+    : character === '\n'
+      ? '\\n'
+      : `\\u${(character.codePointAt(0) ?? 0).toString(16).padStart(4, '0')}`;
+
+/** One line in which every character can be seen, and none can steer a terminal. */
+export const visible = (text: string): string => text.replace(UNSEEN, escaped);
+
+const endingsOf = (text: string) => {
+  const [crlf, lf] = [text.includes('\r\n'), /(^|[^\r])\n/.test(text)];
+  return crlf && lf ? 'mixed line endings' : crlf ? 'CRLF' : lf ? 'LF' : undefined;
+};
+
+/** Differences of a whole text that its lines do not show. */
+export function textDifferences(before: string, after: string): string[] {
+  const [old, now] = [endingsOf(before), endingsOf(after)];
+  const ends = after.endsWith('\n');
+  return [
+    ...(old && now && old !== now ? [`${old} → ${now}`] : []),
+    ...(before.endsWith('\n') === ends ? [] : [`final newline ${ends ? 'added' : 'removed'}`]),
+  ];
+}
+
+/** Names the difference between two lines that look alike. */
+export function lineDifference(before: string, after: string): string | undefined {
+  if (before.replace(/\r$/, '') === after.replace(/\r$/, '')) return after.endsWith('\r') ? 'LF → CRLF' : 'CRLF → LF';
+  if (before.trimEnd() === after.trimEnd())
+    return `trailing spaces ${after.length > before.length ? 'added' : 'removed'}`;
+  const untabbed = (line: string) => line.replace(/[ \t]+/g, ' ');
+  if (before.includes('\t') !== after.includes('\t') && untabbed(before) === untabbed(after)) {
+    return after.includes('\t') ? 'spaces → tabs' : 'tabs → spaces';
+  }
+  return before.normalize() === after.normalize() ? 'the same letters in another Unicode form' : undefined;
+}

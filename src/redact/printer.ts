@@ -1,0 +1,255 @@
+import { equal, isEmpty, isScalar, type Json, type JsonMap, type Maybe, mapValues } from '../json.ts';
+import { type Pair, pairsOf, reorderOf } from '../plan/diff.ts';
+import { equalButGenerated } from '../plan/generated.ts';
+import { formatPath, type Path, type Step, stepInto } from '../plan/path.ts';
+import { parseEmbedded } from '../plan/yaml.ts';
+import { type Guard, guardBelow, isHiddenBy } from './credentials.ts';
+import { textDifferences, visible } from './invisible.ts';
+import type { Mark, Row } from './rows.ts';
+import { GENERATED, HIDDEN, type Secrets } from './secrets.ts';
+import { sameLookNote, textDiffRows, textRows } from './text-rows.ts';
+
+/** The changes to show, by path and with their notes, and the paths that lead to them. */
+interface Selected {
+  notes: Map<string, string | undefined>;
+  parents: Set<string>;
+}
+
+export interface Options {
+  /** The object's kind, which its two versions leave out. */
+  kind?: string;
+  /** Values to hide wherever they are a whole scalar. */
+  concealed?: ReadonlySet<string>;
+  /** Paths to hide whatever they hold. */
+  sealed?: ReadonlySet<string>;
+}
+
+interface Place {
+  path: Path;
+  guard: Guard;
+  indent: number;
+}
+
+const isMultiline = (value: Maybe): value is string => typeof value === 'string' && value.includes('\n');
+const NEEDS_QUOTES =
+  /^$|^[\s"'#&*!|>%{[]|^- |\s$|: | #|^[-+]?(\.?\d[\d_]*\.?\d*([eE][-+]?\d+)?)$|^(true|false|null|~|yes|no|on|off|y|n)$/i;
+const quoted = (text: string) => (NEEDS_QUOTES.test(text) ? `"${text.replace(/["\\]/g, '\\$&')}"` : text);
+
+/** Turns two versions of one tree into redacted rows and redacted values. */
+export class Printer {
+  readonly #secrets: Secrets;
+  readonly #sides: [Maybe, Maybe];
+  readonly #concealed: ReadonlySet<string>;
+  readonly #sealed: ReadonlySet<string> | undefined;
+  readonly #kind: JsonMap;
+  #rows: Row[] = [];
+
+  constructor(secrets: Secrets, before: Maybe, after: Maybe, options: Options) {
+    this.#secrets = secrets;
+    this.#sides = [before, after];
+    this.#concealed = options.concealed ?? new Set();
+    this.#sealed = options.sealed;
+    this.#kind = { kind: options.kind ?? '' };
+  }
+
+  #hides(guard: Guard, ...values: Maybe[]): boolean {
+    return values.some(
+      (value) =>
+        value !== undefined && isScalar(value) && (isHiddenBy(guard, value) || this.#concealed.has(String(value))),
+    );
+  }
+
+  #below(place: Place, { step, before, after }: Pair, parents: Maybe[], indent: number): Place {
+    const all = place.path.length ? parents : [...parents, this.#kind];
+    const guards = [before, after]
+      .filter((side) => side !== undefined)
+      .map((side) => guardBelow(place.guard, step, all, side));
+    const guard = (['sealed', 'secret', 'guarded'] as const).find((strict) => guards.includes(strict)) ?? 'open';
+    const path = [...place.path, step];
+    return { path, guard: this.#sealed?.size && this.#sealed.has(formatPath(path)) ? 'sealed' : guard, indent };
+  }
+
+  #redact(value: Json, place: Place): unknown {
+    if (this.#hides(place.guard, value)) return HIDDEN;
+    if (isScalar(value)) {
+      const text = this.#secrets.hide(String(value));
+      return typeof value === 'string' || typeof value === 'bigint' || text !== String(value) ? text : value;
+    }
+    const child = (step: Step, after: Json) =>
+      this.#redact(after, this.#below(place, { step, before: undefined, after }, [value], 0));
+    if (Array.isArray(value)) return value.map((item, i) => child(i, item));
+    const redacted = mapValues(value as JsonMap, (item, key) => child(key, item) as Json);
+    return Object.fromEntries(Object.entries(redacted).map(([key, item]) => [this.#secrets.hide(key), item]));
+  }
+
+  /** The two sides of a change, safe to publish. */
+  values(change: { path: Path; before: Maybe; after: Maybe }): { before?: unknown; after?: unknown } {
+    let place: Place = { path: [], guard: 'open', indent: 0 };
+    let parents: Maybe[] = this.#sides;
+    for (const [i, step] of change.path.entries()) {
+      const [before, after] =
+        i === change.path.length - 1
+          ? [change.before, change.after]
+          : parents.map((parent) => stepInto(parent, step) ?? {});
+      place = this.#below(place, { step, before, after }, parents, 0);
+      parents = [before, after];
+    }
+    const hidden = this.#hides(place.guard, change.before, change.after);
+    const show = (value: Maybe) => (value === undefined ? undefined : hidden ? HIDDEN : this.#redact(value, place));
+    return { before: show(change.before), after: show(change.after) };
+  }
+
+  #scalar(value: Json): string {
+    if (!isScalar(value)) return Array.isArray(value) ? '[]' : '{}';
+    const text = this.#secrets.hide(String(value));
+    return visible(typeof value === 'string' ? quoted(text) : text);
+  }
+
+  #add(mark: Mark, { path, indent }: Place, value: () => string, note?: string): void {
+    const key = path.at(-1);
+    const label = () => (typeof key === 'string' ? `${visible(this.#secrets.hide(key))}: ` : '');
+    this.#rows.push({ mark, indent, note, text: () => label() + value() });
+  }
+
+  /** The rows of a collection: its key, then its parts. */
+  #collection(
+    place: Place,
+    mark: Mark,
+    parents: Maybe[],
+    pairs: Pair[],
+    each: (pair: Pair, place: Place) => void,
+    note?: string,
+  ): void {
+    const key = place.path.at(-1);
+    if (typeof key === 'string') this.#add(mark, place, () => '', note);
+    const indent = place.indent + (typeof key === 'string' ? 2 : 0);
+    // An item's name comes first, so that it is shown as the parent of any change inside.
+    const isName = (pair: Pair) => typeof key === 'object' && pair.step === key.field;
+    for (const pair of [...pairs.filter(isName), ...pairs.filter((other) => !isName(other))]) {
+      const isItem = typeof pair.step !== 'string';
+      const start = this.#rows.length;
+      each(pair, this.#below(place, pair, parents, indent + (isItem ? 2 : 0)));
+      const first = this.#rows[start];
+      if (!isItem || !first) continue;
+      const replacement = first.mark === '-' ? this.#rows.slice(start).find((row) => row.mark !== '-') : undefined;
+      for (const row of [first, replacement]) if (row && row.indent >= indent + 2) row.dashes = (row.dashes ?? 0) + 1;
+    }
+  }
+
+  #whole(value: Json, mark: Mark, place: Place, hidden = false): void {
+    const pairs = pairsOf(undefined, value);
+    if (pairs)
+      this.#collection(place, mark, [value], pairs, (pair, below) => this.#whole(pair.after as Json, mark, below));
+    else if (hidden || this.#hides(place.guard, value)) this.#add(mark, place, () => HIDDEN);
+    else if (isMultiline(value)) {
+      this.#add(mark, place, () => '|');
+      for (const row of textRows(value, mark, place.indent + 2, this.#secrets)) this.#rows.push(row);
+    } else this.#add(mark, place, () => this.#scalar(value));
+  }
+
+  /** Dashboards and rule files are compared by structure, unless a secret could straddle it. */
+  #embedded(before: string, after: string, place: Place): boolean {
+    const key = String(place.path.at(-1));
+    const old = parseEmbedded(before, key);
+    const now = old && parseEmbedded(after, key);
+    if (!now || [before, after].some((text) => this.#secrets.hide(text) !== text)) return false;
+    if (equal(old.value, now.value)) {
+      const changedLines = textDiffRows(before, after, 0, this.#secrets).filter((row) => row.mark !== ' ').length;
+      if (
+        changedLines <= 10 &&
+        (now.format === 'YAML' || before.replace(/\s/g, '') === after.replace(/\s/g, '')) &&
+        isMultiline(before) &&
+        isMultiline(after)
+      )
+        return false;
+      this.#add(
+        '!',
+        place,
+        () => `(the same ${now.format})`,
+        ['only its layout or comments change', ...textDifferences(before, after)].join(', '),
+      );
+      return true;
+    }
+    const pairs = pairsOf(old.value, now.value);
+    if (!pairs || isEmpty(now.value)) return false;
+    const note = [`${now.format}, compared by structure`, ...textDifferences(before, after)].join(', ');
+    this.#compareParts(old.value, now.value, pairs, place, undefined, note);
+    return true;
+  }
+
+  #strings(before: string, after: string, place: Place): void {
+    if (this.#embedded(before, after, place)) return;
+    const notes = textDifferences(before, after);
+    if (isMultiline(before) || isMultiline(after)) {
+      this.#add(notes.length ? '!' : ' ', place, () => '|', notes.join(', ') || undefined);
+      for (const row of textDiffRows(before, after, place.indent + 2, this.#secrets)) this.#rows.push(row);
+      return;
+    }
+    const alike = this.#scalar(before) === this.#scalar(after);
+    const note = sameLookNote(before, after) ?? (alike ? 'a hidden part changes' : undefined);
+    if (note) this.#add('!', place, () => this.#scalar(after), note);
+    else this.#replaced(before, after, place);
+  }
+
+  #replaced(before: Maybe, after: Maybe, place: Place, hidden = false): void {
+    if (before !== undefined) this.#whole(before, '-', place, hidden);
+    if (after !== undefined) this.#whole(after, '+', place, hidden);
+  }
+
+  #compareParts(before: Maybe, after: Maybe, pairs: Pair[], place: Place, selected?: Selected, note?: string): void {
+    const start = this.#rows.length;
+    const mark = before === undefined ? '+' : after === undefined ? '-' : ' ';
+    this.#collection(
+      place,
+      mark,
+      [before, after],
+      pairs,
+      (pair, below) => this.#compare(pair.before, pair.after, below, selected),
+      note,
+    );
+    const [order, header] = [reorderOf(before, after), this.#rows[start]];
+    if (!order || !header || (selected && !selected.notes.has(formatPath(place.path)))) return;
+    const names = (list: string[]) => visible(this.#secrets.hide(list.join(', ')));
+    Object.assign(header, { mark: '!', note: `order changes: ${names(order.before)} → ${names(order.after)}` });
+  }
+
+  #compare(before: Maybe, after: Maybe, place: Place, selected?: Selected): void {
+    if (equal(before, after)) {
+      this.#whole(after as Json, ' ', place);
+      return;
+    }
+    const pairs = pairsOf(before, after);
+    if (selected) {
+      const path = formatPath(place.path);
+      if (pairs && (selected.parents.has(path) || (selected.notes.has(path) && reorderOf(before, after)))) {
+        this.#compareParts(before, after, pairs, place, selected);
+      } else if (selected.notes.has(path)) {
+        const start = this.#rows.length;
+        this.#compare(before, after, place);
+        const [first, note] = [this.#rows.slice(start).find((row) => row.mark !== ' '), selected.notes.get(path)];
+        if (first && note) first.note = first.note ? `${first.note}; ${note}` : note;
+      }
+      return;
+    }
+    const hidden = this.#hides(place.guard, before, after);
+    if (before === undefined || after === undefined) this.#replaced(before, after, place, hidden);
+    else if (pairs) this.#compareParts(before, after, pairs, place);
+    else if (hidden && equalButGenerated(before, after)) this.#add('!', place, () => GENERATED, 'new on every upgrade');
+    else if (hidden) this.#add('!', place, () => '(hidden, changed)');
+    else if (typeof before === 'string' && typeof after === 'string') this.#strings(before, after, place);
+    else this.#replaced(before, after, place);
+  }
+
+  /** Every line of the two sides, with the selected changes marked. Without a selection, with all. */
+  rows(changes?: { path: Path; note?: string }[]): Row[] {
+    const selected = changes && {
+      notes: new Map(changes.map(({ path, note }) => [formatPath(path), note])),
+      parents: new Set(changes.flatMap(({ path }) => path.map((_, depth) => formatPath(path.slice(0, depth))))),
+    };
+    this.#rows = [];
+    if (!this.#sides.every((side) => side === undefined || isEmpty(side))) {
+      this.#compare(...this.#sides, { path: [], guard: 'open', indent: 0 }, selected);
+    }
+    return this.#rows;
+  }
+}

@@ -1,0 +1,113 @@
+import { replaceGenerated } from '../plan/generated.ts';
+import { credentialsIn, type Span } from './credentials.ts';
+import { Finder } from './finder.ts';
+
+export const HIDDEN = '(hidden)';
+export const GENERATED = '(generated)';
+
+/** Hiding `true`, `5432` or `postgres` wherever it occurs would make the plan unreadable and give the value away. */
+const isDistinctive = (value: string) =>
+  value.length >= 6 && !/^([A-Z]?[a-z]{1,11}|[A-Z]{1,11}|\d{1,7}|v?\d+(\.\d+)+|\W+)$/.test(value);
+
+/** Has a run of letters and digits that no word or version would have. */
+export const looksRandom = (value: string): boolean =>
+  (value.match(/[A-Za-z0-9]{8,}/g) ?? []).some(
+    (run) => /\d[A-Za-z]|[a-z]\d\d|[A-Z]{2}[a-z]+[A-Z]{2}/.test(run) && /[A-Za-z]/.test(run),
+  );
+
+/** The part of a value's base64 that is the same whatever stands around it, for each of the three alignments. */
+function base64Cores(bytes: Buffer): string[] {
+  const start = bytes.subarray(0, 96);
+  return [0, 1, 2].map((skip) =>
+    start.subarray(skip, skip + Math.floor((start.length - skip) / 3) * 3).toString('base64'),
+  );
+}
+
+function spellings(value: string): string[] {
+  if (/^[\w.-]*$/.test(value)) return [value];
+  const json = JSON.stringify(value).slice(1, -1);
+  const query = new URLSearchParams({ v: value }).toString().slice(2).replaceAll('*', '%2A').replaceAll('%7E', '~');
+  const goJson = json.replace(/[<>&]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
+  return [value, json, goJson, query, query.replaceAll('+', '%20'), value.replaceAll("'", "''")];
+}
+
+/** The secret values of one run, and the only way that text gets into a report. */
+export class Secrets {
+  readonly #values = new Map<string, { always: boolean }>();
+  readonly #names = new Set<string>();
+  #finders: { plain: Finder; encoded: Finder } | undefined;
+
+  /** Hides a value wherever it turns up, if it is distinctive. With `always`, however plain it is. */
+  add(value: string, always = false): void {
+    for (const part of new Set([value, ...value.split('\n')].map((text) => text.trim()))) {
+      const skip =
+        this.#values.get(part)?.always || (!always && !isDistinctive(part)) || /^-----[A-Z ]+-----$/.test(part);
+      if (part && !skip) this.#values.set(part, { always });
+    }
+    this.#finders = undefined;
+  }
+
+  /** The name of an object, release or chart. A Secret that repeats it, as a host or a user, does not make it secret. */
+  addName(name: string): void {
+    this.#names.add(name);
+    this.#finders = undefined;
+  }
+
+  #build() {
+    const [plain, encoded] = [new Finder(), new Finder()];
+    for (const [value, { always }] of this.#values) {
+      if (!always && this.#names.has(value) && !looksRandom(value)) continue;
+      const bytes = Buffer.from(value);
+      // A long text with line breaks is found by its lines.
+      if (value.length < 4096 || !value.includes('\n')) for (const spelling of spellings(value)) plain.add(spelling);
+      if (bytes.length < 9)
+        plain.add(
+          bytes
+            .toString('base64')
+            .replace(/=+$/, '')
+            .slice(0, always || bytes.length > 5 ? undefined : 0),
+        );
+      for (const core of [...base64Cores(bytes), bytes.subarray(0, 48).toString('hex')])
+        if (core.length >= 8) encoded.add(core);
+    }
+    return { plain, encoded };
+  }
+
+  #spans(text: string, depth: number): Span[] {
+    this.#finders ??= this.#build();
+    const spans = credentialsIn(text);
+    this.#finders.plain.scan(text, (needle, at) => spans.push([at, at + needle.length]));
+    if (text.length < 8) return spans;
+    const inside: number[] = [];
+    this.#finders.encoded.scan(text, (_, at) => inside.push(at));
+    if (!inside.length && !/[A-Za-z0-9+/]{20}/.test(text)) return spans;
+    // Base64 is hidden whole, with its further lines, if a secret shows in it or in what it decodes to.
+    let next = 0;
+    for (const { 0: token, index } of text.matchAll(/(?:[A-Za-z0-9+/]{60,76}\r?\n[ \t]*)*[A-Za-z0-9+/]+={0,2}/g)) {
+      const end = index + token.length;
+      const from = next;
+      while ((inside[next] ?? end) < end) next++;
+      const decodes = token.length >= 20 && depth < 3;
+      if (next > from || (decodes && this.#spans(Buffer.from(token, 'base64').toString(), depth + 1).length))
+        spans.push([index, end]);
+    }
+    return spans;
+  }
+
+  /** The text without secrets and generated values. Every line break stays, so lines still match the original's. */
+  hide(original: string): string {
+    const text = replaceGenerated(original, GENERATED);
+    const merged: Span[] = [];
+    for (const [from, to] of this.#spans(text, 0).sort((a, b) => a[0] - b[0])) {
+      const last = merged.at(-1);
+      if (last && from <= last[1]) last[1] = Math.max(last[1], to);
+      else merged.push([from, to]);
+    }
+    let [result, done] = ['', 0];
+    for (const [from, to] of merged) {
+      result += text.slice(done, from) + text.slice(from, to).replace(/\S[^\r\n]*/g, HIDDEN);
+      done = to;
+    }
+    return result + text.slice(done);
+  }
+}

@@ -1,0 +1,62 @@
+import { once } from '../json.ts';
+import { align, range } from '../plan/align.ts';
+import { replaceGenerated } from '../plan/generated.ts';
+import { lineDifference, textDifferences, visible } from './invisible.ts';
+import type { Mark, Row } from './rows.ts';
+import { GENERATED, type Secrets } from './secrets.ts';
+
+const linesOf = (text: string) => text.replace(/\r?\n$/, '').split('\n');
+
+/** The text is redacted whole, because a secret may span lines. */
+function shownLines(text: string, secrets: Secrets): (index: number) => string {
+  const lines = once(() => linesOf(secrets.hide(text)));
+  return (index) => visible(lines()[index]?.replace(/\r$/, '') ?? '');
+}
+
+/** The lines of a string that is wholly added, removed or unchanged. */
+export function textRows(text: string, mark: Mark, indent: number, secrets: Secrets): Row[] {
+  const shown = shownLines(text, secrets);
+  return linesOf(text).map((_, i) => ({ mark, indent, text: () => shown(i) }));
+}
+
+/** Why two different lines are shown as one. */
+export const sameLookNote = (before: string, after: string): string | undefined =>
+  replaceGenerated(before, GENERATED) === replaceGenerated(after, GENERATED)
+    ? 'new on every upgrade'
+    : lineDifference(before, after);
+
+/** A line diff of two strings. Lines that differ and look alike become one line that says how. */
+export function textDiffRows(before: string, after: string, indent: number, secrets: Secrets): Row[] {
+  const endingsChange = textDifferences(before, after).some((difference) => difference.includes('→'));
+  const split = (text: string) => linesOf(endingsChange ? text.replaceAll('\r\n', '\n') : text);
+  const [old, now] = [split(before), split(after)];
+  const [showOld, showNew] = [shownLines(before, secrets), shownLines(after, secrets)];
+  const row = (mark: Mark, i: number, note?: string): Row => ({
+    mark,
+    indent,
+    note,
+    text: () => (mark === '-' ? showOld(i) : showNew(i)),
+  });
+  const comparable = (lines: string[]) => lines.map((line) => replaceGenerated(line, GENERATED));
+
+  return align(comparable(old), comparable(now)).flatMap((run) => {
+    const [from, to] = [range(run.before), range(run.after)];
+    const block = (start: number, end?: number) => [
+      ...from.slice(start, end).map((i) => row('-', i)),
+      ...to.slice(start, end).map((i) => row('+', i)),
+    ];
+    if (from.length !== to.length) return block(0);
+    const rows: Row[][] = [];
+    let pending = 0;
+    for (const [n, i] of from.entries()) {
+      const j = to[n] as number;
+      const [a, b] = [old[i] ?? '', now[j] ?? ''];
+      const note =
+        a === b ? undefined : (sameLookNote(a, b) ?? (showOld(i) === showNew(j) ? 'a hidden part changes' : undefined));
+      if (a !== b && !note) continue;
+      rows.push(block(pending, n), [row(note ? '!' : ' ', j, note)]);
+      pending = n + 1;
+    }
+    return [...rows.flat(), ...block(pending)];
+  });
+}

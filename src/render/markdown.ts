@@ -1,0 +1,165 @@
+import { type Report, type ReportedRelease, releaseLabel, resourceLabel } from '../report.ts';
+import { code, count, listOf } from '../words.ts';
+import { type Section, sectionsOf } from './blocks.ts';
+import { Budget, fitBlocks, sizeOf } from './budget.ts';
+import { fenced, htmlCode, prose, shorten, span } from './escape.ts';
+import {
+  byImportance,
+  chartOf,
+  effectsOf,
+  explainGate,
+  type FindingGroup,
+  findingGroups,
+  headline,
+  icons,
+  type LabelNames,
+  planOf,
+} from './verdict.ts';
+
+export interface MarkdownOptions {
+  /** The most bytes that the result may have. Without it, nothing is cut. */
+  budget?: number;
+  labels?: LabelNames;
+  /** Markdown that says where more of the plan is. */
+  more?: string;
+}
+
+/** For the table's head, the "N more" lines and the closing note, whose sizes are known only at the end. */
+const RESERVE = 1200;
+/** A release's diff starts unfolded while the unfolded lines stay below this. */
+const UNFOLDED_LINES = 80;
+
+const alert = (type: string, lines: string[]) =>
+  [`[!${type}]`, ...lines].map((line) => `> ${line}`.trimEnd()).join('\n');
+
+function gateAlerts(report: Report, labels: LabelNames): string[] {
+  const { blocked, advice, accepted } = explainGate(report, labels);
+  const item = (line: string) => `- ${prose(shorten(line, 600))}`;
+  return [
+    ...(blocked.length
+      ? [alert('CAUTION', ['**Blocked by**', ...blocked.map(item), '', prose(advice.join(' '))])]
+      : []),
+    ...accepted.map((line) => alert('TIP', [prose(shorten(line, 1000))])),
+  ];
+}
+
+const row = (release: ReportedRelease) =>
+  `| ${[span(releaseLabel(release)), prose(chartOf(release)), planOf(release), effectsOf(release).map(prose).join(' · ')].join(' | ')} |`;
+
+function table(releases: ReportedRelease[], budget: Budget, share: number): string[] {
+  const isQuiet = (release: ReportedRelease) => planOf(release) === 'no changes' && !effectsOf(release).length;
+  const quiet = releases.filter(isQuiet);
+  const listed =
+    quiet.length > 5 && budget.left !== Infinity ? releases.filter((release) => !isQuiet(release)) : releases;
+  const rows = budget.takeLeading(listed.map(row), share);
+  const rest = [
+    ...(rows.length < listed.length
+      ? [`| ${count(listed.length - rows.length, 'more release')} | | left out | |`]
+      : []),
+    ...(listed === releases ? [] : [`| ${count(quiet.length, 'release')} | | no changes | |`]),
+  ];
+  return releases.length
+    ? [['| Release | Chart | Plan | Effects |', '| :-- | :-- | :-- | :-- |', ...rows, ...rest].join('\n')]
+    : [];
+}
+
+const findingText = ({ finding, text }: FindingGroup) =>
+  `${icons[finding.severity]} ${prose(text)} <sub>${htmlCode(finding.rule)}</sub>${finding.detail ? `\n\n${fenced('text', finding.detail)}` : ''}`;
+
+const DELETIONS_A_LINE = 20;
+
+function deletions(release: ReportedRelease): string[] {
+  const gone = release.resources.filter(
+    ({ action, changes }) => action === 'delete' && changes.some((c) => !c.ignored && c.cause !== 'generated'),
+  );
+  const names = gone.map((resource) => {
+    const why = resource.renamedTo
+      ? ' (renamed)'
+      : resource.changes[0]?.cause === 'pr'
+        ? ''
+        : ' (not from this change)';
+    return span(resourceLabel(resource, release.namespace)) + why;
+  });
+  return Array.from({ length: Math.ceil(names.length / DELETIONS_A_LINE) }, (_, i) => {
+    const part = names.slice(i * DELETIONS_A_LINE, (i + 1) * DELETIONS_A_LINE);
+    return `🗑️ ${span(releaseLabel(release))} deletes ${listOf(part, DELETIONS_A_LINE)}.`;
+  });
+}
+
+function details({ release, notes }: Section, diff: string, open: boolean): string {
+  const summary = `<summary><b>${htmlCode(releaseLabel(release))}</b> ${planOf(release)}</summary>`;
+  return [
+    `<details${open ? ' open' : ''}>${summary}`,
+    ...(diff ? [fenced('diff', diff)] : []),
+    ...notes.map(prose),
+    '</details>',
+  ].join('\n\n');
+}
+
+function footer({ commit, helmVersion, releases }: Report, more: string | undefined): string {
+  const clusters = [...new Set(releases.flatMap((release) => release.cluster ?? []))].map(span);
+  const subject = [commit && span(commit.slice(0, 7)), clusters.length && `against ${listOf(clusters)}`]
+    .filter(Boolean)
+    .join(' ');
+  const parts = [subject, helmVersion && `Helm ${prose(helmVersion)}`, more && `full plan in ${more}`].filter(Boolean);
+  return parts.length ? `<sub>${parts.join(' · ')}</sub>` : '';
+}
+
+/** The plan as GitHub Markdown. Room goes to the verdict, then findings and deletions, then small diffs, then large ones. */
+export function renderMarkdown(
+  report: Report,
+  { budget: bytes = Infinity, labels = {}, more }: MarkdownOptions = {},
+): string {
+  const releases = byImportance(report.releases);
+  const groups = findingGroups(report);
+  const withRule = (test: (group: FindingGroup) => boolean) => groups.filter(test);
+  const isBanner = ({ finding }: FindingGroup) => finding.rule === 'no-cluster';
+  const title = [
+    `### ${headline(report)}`,
+    ...withRule(isBanner)
+      .slice(0, 1)
+      .map(({ text }) => alert('NOTE', [prose(text)])),
+  ];
+  const [gate, end] = [gateAlerts(report, labels), footer(report, more)];
+  const budget = new Budget(bytes - RESERVE - [...title, ...gate, end].reduce((sum, text) => sum + sizeOf(text), 0));
+
+  const leftOut: string[] = [];
+  const spend = (texts: string[], share: number, noun: string) => {
+    const taken = budget.takeLeading(texts, share);
+    if (taken.length < texts.length)
+      leftOut.push(count(texts.length - taken.length, noun, noun.replace(/(?= of|$)/, 's')));
+    return taken;
+  };
+  const ofSeverity = (severity: string) => withRule((group) => group.finding.severity === severity && !isBanner(group));
+  const errors = spend(ofSeverity('error').map(findingText), 0.4, 'error');
+  const deleted = spend(releases.flatMap(deletions), 0.4, 'line of deletions');
+  const warnings = spend(ofSeverity('warning').map(findingText), 0.4, 'warning');
+  const overview = table(releases, budget, 0.6);
+  const notices = spend(
+    ofSeverity('notice').map(({ text }) => `<sub>${icons.notice} ${prose(text)}</sub>`),
+    0.2,
+    'notice',
+  );
+
+  const sections = sectionsOf(releases);
+  const { chosen, opened, shortened, omitted } = fitBlocks(sections, budget, (section) =>
+    sizeOf(details(section, ' ', true)),
+  );
+  let unfolded = 0;
+  const diffs = sections
+    .filter((section) => opened.has(section))
+    .map((section) => {
+      const diff = section.blocks.flatMap((block) => chosen.get(block) ?? []).join('\n\n');
+      const lines = diff.split('\n').length;
+      const open = Boolean(diff) && unfolded + lines <= UNFOLDED_LINES;
+      if (open) unfolded += lines;
+      return details(section, diff, open);
+    });
+  if (omitted) leftOut.push(count(omitted, 'diff'));
+  if (shortened) leftOut.push(`the rest of ${count(shortened, 'long diff')}`);
+  const cut = leftOut.length
+    ? [`✂️ Left out for size: ${listOf(leftOut, 9)}. See ${more ?? `the action's ${code('markdown-file')}`}.`]
+    : [];
+
+  return `${[...title, ...overview, ...gate, ...errors, ...warnings, ...deleted, ...diffs, ...cut, ...notices, end].filter(Boolean).join('\n\n')}\n`;
+}

@@ -1,0 +1,51 @@
+import { styleText } from 'node:util';
+import { type Report, releaseLabel } from '../report.ts';
+import { sectionsOf } from './blocks.ts';
+import {
+  byImportance,
+  chartOf,
+  effectsOf,
+  explainGate,
+  findingGroups,
+  headline,
+  icons,
+  type LabelNames,
+  planOf,
+} from './verdict.ts';
+
+type Style = 'green' | 'red' | 'yellow' | 'dim' | 'cyan' | 'bold';
+const lineStyles: Record<string, Style> = { '+': 'green', '-': 'red', '!': 'yellow', '#': 'dim', '@': 'cyan' };
+
+interface Options {
+  color?: boolean;
+  labels?: LabelNames;
+  /** Leave the diffs out. */
+  brief?: boolean;
+}
+
+/** The plan as plain text, with the verdict last, where a terminal leaves the eye. */
+export function renderTerminal(report: Report, { color = false, labels = {}, brief = false }: Options = {}): string {
+  const paint = (style: Style | undefined, text: string) =>
+    color && style ? styleText(style, text, { validateStream: false }) : text;
+  const releases = byImportance(report.releases);
+  const diffs = (brief ? [] : sectionsOf(releases)).flatMap(({ release, blocks, notes }) => [
+    paint('bold', `── ${releaseLabel(release)}: ${planOf(release)}`),
+    ...blocks.map(({ title, lines }) =>
+      [`@@ ${title} @@`, ...lines].map((line) => paint(lineStyles[line[0] ?? ''], line)).join('\n'),
+    ),
+    ...notes,
+  ]);
+  const rows = releases.map((release) =>
+    [paint('bold', releaseLabel(release)), chartOf(release), planOf(release), ...effectsOf(release)]
+      .filter(Boolean)
+      .join(' · ')
+      .replaceAll('`', ''),
+  );
+  const findings = findingGroups(report).map(
+    ({ finding, text }) =>
+      `${icons[finding.severity]} ${text} ${paint('dim', `[${finding.rule}]`)}${finding.detail ? `\n${finding.detail.replace(/^/gm, '   ')}` : ''}`,
+  );
+  const { blocked, advice, accepted } = explainGate(report, labels);
+  const gate = [...blocked.map((line) => `Blocked by ${line}`), ...advice, ...accepted];
+  return `${[...diffs, rows.join('\n'), findings.join('\n'), gate.join('\n'), paint('bold', headline(report))].filter(Boolean).join('\n\n')}\n`;
+}

@@ -1,0 +1,43 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Release } from '../config/releases.ts';
+import { type Footprints, withParents } from './footprint.ts';
+import type { Workspace } from './workspace.ts';
+
+/** A release to plan. Without `head` it left the repository, and without `base` it is new to it. */
+export type Target = { head: Release; base?: Release } | { head?: undefined; base: Release };
+
+export const releaseOf = (target: Target): Release => target.head ?? target.base;
+
+const entryKey = ({ environment, namespace, name }: Release) => JSON.stringify([environment, namespace, name]);
+export const placeKey = ({ context, namespace, name }: Release): string => JSON.stringify([context, namespace, name]);
+
+/** Pairs the entries of both sides. An entry that only moved to another environment has not left. */
+export function pairReleases(head: Release[], base: Release[]): Target[] {
+  const [byEntry, byPlace] = [entryKey, placeKey].map((key) => new Map(base.map((release) => [key(release), release])));
+  const targets = head.map((release) => ({
+    head: release,
+    base: byEntry?.get(entryKey(release)) ?? byPlace?.get(placeKey(release)),
+  }));
+  const paired = new Set(targets.map((target) => target.base));
+  return [...targets, ...base.filter((release) => !paired.has(release)).map((release) => ({ base: release }))];
+}
+
+/** Tells whether a change touches any of some files or folders. */
+export function touchTest({ changed, head }: Workspace): (paths: Iterable<string>) => boolean {
+  const touched = withParents(changed);
+  // A changed submodule is one path that stands for all the files inside.
+  const submodules = [...changed].filter((file) => head.typeAt(file) === 'folder');
+  return (paths) =>
+    [...paths].some((path) => touched.has(path) || submodules.some((folder) => path.startsWith(`${folder}/`)));
+}
+
+/** The targets whose entry, chart, dependencies or values files changed. */
+export async function affected(targets: Target[], workspace: Workspace, footprints: Footprints): Promise<Target[]> {
+  const touches = touchTest(workspace);
+  const selected: Target[] = [];
+  for (const target of targets) {
+    const { head, base } = target;
+    if (!head || !isDeepStrictEqual(head, base) || touches(await footprints.of(head))) selected.push(target);
+  }
+  return selected;
+}

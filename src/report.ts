@@ -1,0 +1,143 @@
+import * as z from 'zod/mini';
+
+/*
+ * The report: the only thing that reaches renderers, logs and files. Everything in it has passed through `redact/`.
+ * It is a stored format (docs/report.md): add optional fields freely, and raise `schemaVersion` for anything else.
+ */
+
+const text = z.optional(z.string());
+const flag = z.optional(z.boolean());
+const texts = z.optional(z.array(z.string()));
+const number = z.optional(z.number());
+
+export const causeSchema = z.enum(['pr', 'undeployed', 'drift', 'generated']);
+export const actionSchema = z.enum(['create', 'update', 'delete', 'keep', 'none']);
+export const severitySchema = z.enum(['error', 'warning', 'notice']);
+
+const changeSchema = z.object({
+  path: z.string(),
+  before: z.optional(z.unknown()),
+  after: z.optional(z.unknown()),
+  cause: causeSchema,
+  /** Present when the field was edited in the cluster: by which field managers, and what the upgrade does about it. */
+  drift: z.optional(z.object({ by: z.array(z.string()), outcome: z.enum(['reverted', 'kept', 'conflict']) })),
+  /** The upgrade leaves the field as it is; `after` is what the chart says. */
+  kept: flag,
+  ignored: flag,
+  /** A version label, left out of `diff`. */
+  folded: flag,
+});
+
+const findingSchema = z.object({
+  rule: z.string(),
+  severity: severitySchema,
+  cause: z.optional(causeSchema),
+  message: z.string(),
+  /** Output of helm or the API server. */
+  detail: text,
+  resource: text,
+  path: text,
+  file: text,
+  line: number,
+  /** The finding goes away if another release of the same cluster `provides` this. */
+  needs: text,
+});
+
+const resourceSchema = z.object({
+  apiVersion: z.string(),
+  kind: z.string(),
+  name: z.string(),
+  namespace: text,
+  action: actionSchema,
+  hook: z.boolean(),
+  hookEvents: texts,
+  note: text,
+  renamedFrom: text,
+  renamedTo: text,
+  file: text,
+  changes: z.array(changeSchema),
+  /** Lines for a `diff` block. */
+  diff: z.array(z.string()),
+});
+
+const releaseSchema = z.object({
+  name: z.string(),
+  namespace: z.string(),
+  environment: text,
+  /** The kubeconfig context. Absent when the release was compared with the base branch. */
+  cluster: text,
+  chart: z.string(),
+  chartVersion: z.object({ before: text, after: text }),
+  status: z.enum(['unchanged', 'install', 'upgrade', 'removed', 'error']),
+  values: z.array(changeSchema),
+  valuesDiff: z.array(z.string()),
+  resources: z.array(resourceSchema),
+  findings: z.array(findingSchema),
+  provides: texts,
+});
+
+const blockerSchema = z.object({
+  rule: z.string(),
+  release: text,
+  resource: text,
+  path: text,
+  /** Which label would accept it. */
+  needs: z.enum(['approval', 'override', 'fix']),
+  acceptedBy: text,
+});
+
+export const reportSchema = z.object({
+  schemaVersion: z.literal(1),
+  gate: z.enum(['pass', 'fail']),
+  commit: text,
+  helmVersion: text,
+  /** What this report covers, for merging. */
+  scope: z.object({
+    environments: texts,
+    /** Whether affected releases that name no environment were left out. */
+    skippedUnassigned: flag,
+    shard: z.optional(z.object({ index: z.number(), count: z.number(), of: z.string() })),
+  }),
+  findings: z.array(findingSchema),
+  blockers: z.array(blockerSchema),
+  releases: z.array(releaseSchema),
+});
+
+export type Cause = z.infer<typeof causeSchema>;
+export type Action = z.infer<typeof actionSchema>;
+export type Severity = z.infer<typeof severitySchema>;
+export type ReportedChange = z.infer<typeof changeSchema>;
+export type Finding = z.infer<typeof findingSchema>;
+export type ReportedResource = z.infer<typeof resourceSchema>;
+export type ReportedRelease = z.infer<typeof releaseSchema>;
+export type Blocker = z.infer<typeof blockerSchema>;
+export type Report = z.infer<typeof reportSchema>;
+
+export const releaseLabel = (release: { name: string; namespace?: string; environment?: string }): string =>
+  `${release.environment ? `${release.environment}: ` : ''}${release.namespace ? `${release.namespace}/` : ''}${release.name}`;
+
+/** `Kind/name`, with the namespace in between where it is not the release's. */
+export const resourceLabel = (resource: { kind: string; name: string; namespace?: string }, home: string): string =>
+  [resource.kind, resource.namespace === home ? '' : resource.namespace, resource.name].filter(Boolean).join('/');
+
+export const isWrite = (action: Action): boolean => action === 'create' || action === 'update' || action === 'delete';
+
+/** Whether a change is one that `changed` and the gate count. */
+export const counts = (change: Pick<ReportedChange, 'cause' | 'ignored' | 'kept'>): boolean =>
+  change.cause !== 'generated' && !change.ignored && !change.kept;
+
+export const hasEffect = (resource: { action: Action; changes: Parameters<typeof counts>[0][] }): boolean =>
+  isWrite(resource.action) && resource.changes.some(counts);
+
+/** A release that could not be planned counts as changed: it was not shown to be unchanged. */
+export const isChanged = (report: Report): boolean =>
+  report.findings.some((finding) => finding.severity === 'error') ||
+  report.releases.some((release) => release.status === 'error' || release.resources.some(hasEffect));
+
+export const countWrites = (releases: ReportedRelease[], action: Action): number =>
+  releases.flatMap((release) => release.resources).filter((r) => r.action === action && !r.hook).length;
+
+export const allFindings = (report: Report): Finding[] => [
+  ...report.findings,
+  ...report.releases.flatMap((release) => release.findings),
+];
