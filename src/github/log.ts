@@ -13,6 +13,7 @@ export function logText(text: string): void {
 export const inert = (text: string): string => shorten(text.replaceAll('##[', '## ['), 4000);
 
 const MOST_ANNOTATIONS = 10;
+const annotators = { error: core.error, warning: core.warning, notice: core.notice };
 
 /** Findings become annotations, those that block first. One error is left for the step's own. */
 export function annotate(report: Report): void {
@@ -40,7 +41,7 @@ export function annotate(report: Report): void {
     )) {
       const subject = [resource, release].filter(Boolean).join(' in ');
       const text = `${subject ? `${subject}: ` : ''}${message}${detail ? `\n${detail}` : ''}`;
-      core[severity](inert(text), { title: `Helm Plan: ${rule}`, file: file && inert(file), startLine: line });
+      annotators[severity](inert(text), { title: `Helm Plan: ${rule}`, file: file && inert(file), startLine: line });
     }
   }
 }

@@ -7,7 +7,8 @@ import type { Schema } from './schema.ts';
 
 /** Something in an object that the API server objects to. It never quotes a value, which may be a secret. */
 export interface Problem {
-  type: 'unknown' | 'duplicate' | 'invalid';
+  /** Only `invalid` fails a client-side write too. */
+  type: 'unknown' | 'duplicate' | 'null' | 'invalid';
   path: Path;
   reason: string;
 }
@@ -19,6 +20,9 @@ function typeOf(value: Json): string {
 
 /** Finds what the schema rules out: wrong types, unknown fields and repeated list keys. */
 export function checkShape(value: Maybe, schema: Schema, path: Path = [], found: Problem[] = []): Problem[] {
+  if (value === null && !schema.goTyped && schema.node.type && !schema.node.nullable && schema.node.default === undefined) {
+    found.push({ type: 'null', path, reason: 'is null, which its CRD does not allow in a server-side apply' });
+  }
   if (value === undefined || value === null) return found;
   const invalid = (reason: string) => found.push({ type: 'invalid', path, reason });
   const [wanted, actual] = [schema.node.type, typeOf(value)];

@@ -46,6 +46,7 @@ function problems(plan: ResourcePlan, { method }: Upgrade): Draft[] {
     if (type === 'invalid' && mistyped && !reason.startsWith('must be of type')) return [];
     if (type === 'invalid' || strict)
       return draft('server-rejected', path, `${reason}. The API server will refuse it.`);
+    if (type === 'null') return [];
     if (type === 'unknown') return draft('unknown-field', path, `${reason}. The API server will drop it.`);
     return draft('duplicate', path, `${reason}. Helm may merge or drop the wrong entry; remove one.`);
   });

@@ -27,13 +27,14 @@ export function collapse(rows: Row[], context: number): string[] {
   const shown = new Set<number>([-1]);
   const changed = rows.flatMap((row, i) => (row.mark === ' ' && !row.note ? [] : [i]));
   for (const index of changed) for (let i = index; !shown.has(i); i = parents[i] ?? -1) shown.add(i);
+  const spine = new Set(shown);
   let done = 0;
   const near = new Set<number>();
   for (const index of changed) {
     for (let i = Math.max(done, index - context); i <= Math.min(rows.length - 1, index + context); i++) {
       // A line without its parent would read as part of something else.
       if (shown.has(parents[i] ?? -1)) shown.add(i);
-      near.add(i);
+      if (shown.has(i) && (i === index || !spine.has(i))) near.add(i);
       done = i;
     }
   }

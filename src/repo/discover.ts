@@ -76,7 +76,10 @@ export function matchReleases(
   const targets = [...groupBy(candidates, nameOf)].flatMap(([name, group]): Target[] => {
     const [{ head, base, changed, isDependency }] = group;
     const deployed = byChart.get(name) ?? byChart.get(base?.name ?? '') ?? [];
-    const error = (rule: Draft['rule'], message: string) => (findings.push({ rule, message }), []);
+    const error = (rule: Draft['rule'], message: string) => {
+      findings.push({ rule, message });
+      return [];
+    };
     if (group.length > 1) {
       const folders = codeList(group.map((chart) => (chart.head ?? chart.base)?.folder ?? ''));
       return error(
