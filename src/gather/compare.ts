@@ -23,7 +23,7 @@ interface Version {
   schema: ResourcePlan['schema'];
 }
 
-/** A revision's objects, under keys that do not depend on the release's name or namespace. */
+/** A revision's objects, under keys that do not depend on the release's namespace. */
 async function versionsOf(revision: Revision, live: boolean, cluster: Cluster, collector: Collector) {
   const { name, namespace } = revision;
   const flags = { migrating: false, takeOwnership: false, forceConflicts: false, runsHooks: false, settled: false };
@@ -41,12 +41,7 @@ async function versionsOf(revision: Revision, live: boolean, cluster: Cluster, c
     const shown = isMap(current)
       ? viewOf(stored, normalize(current, form), [written])[1]
       : viewOf(stored, stored, [written])[1];
-    const key = [
-      doc.hook,
-      groupKind(doc),
-      doc.namespace === namespace ? '' : doc.namespace,
-      doc.name.replace(name, '\0'),
-    ].join();
+    const key = [doc.hook, groupKind(doc), doc.namespace === namespace ? '' : doc.namespace, doc.name].join();
     versions.set(key, { doc, written, stored, shown, schema: form.schema });
   }
   return { versions, findings: live ? objects.findings : [] };
@@ -81,6 +76,12 @@ export async function compareRevisions(
     versionsOf(from, live[0], cluster, collector),
     versionsOf(to, live[1], cluster, collector),
   ]);
+  // Objects that are named after their release are each other's counterparts.
+  for (const [key, version] of [...old.versions].filter(([name]) => !now.versions.has(name))) {
+    const { name } = version.doc;
+    const renamed = key.slice(0, -name.length) + name.replace(from.name, to.name);
+    if (now.versions.has(renamed) && !old.versions.has(renamed)) old.versions.set(renamed, version).delete(key);
+  }
   const keys = new Set([...old.versions.keys(), ...now.versions.keys()]);
   const resources = [...keys]
     .flatMap((key) => planOf(old.versions.get(key), now.versions.get(key)))

@@ -22,6 +22,7 @@ export interface Manifests {
   objects: Doc[];
   again?: Doc[];
   crds: Doc[];
+  standIn?: boolean;
 }
 
 /** Gives one release's objects their place in the cluster, their live state and their schema. */
@@ -93,7 +94,8 @@ export class Objects {
         if (isWritten) this.redefined.add(typeOf(kind));
       }
     }
-    const side = ({ objects, again, crds }: Manifests) => ({
+    const side = ({ objects, again, crds, standIn }: Manifests) => ({
+      standIn,
       objects: this.#place(objects),
       again: again && this.#place(again),
       crds: this.#place(crds),

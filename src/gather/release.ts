@@ -7,6 +7,7 @@ import { fileOfSource } from '../helm/chart.ts';
 import { docsOf } from '../helm/record.ts';
 import { type History, readHistory } from '../helm/storage.ts';
 import { getText } from '../json.ts';
+import { withInstallChecksums } from '../plan/checksums.ts';
 import type { Doc } from '../plan/manifest.ts';
 import { formatPath } from '../plan/path.ts';
 import { planResources } from '../plan/release.ts';
@@ -176,21 +177,24 @@ class Planner {
 
     const stored = (online ? deployed : rendered?.base?.objects) ?? [];
     // Where the base side is unknown or broken, all that differs from the deployed release counts as this change's.
-    const base = rendered?.base ?? (this.#baseRelease?.uninstall ? nothing : { objects: stored, crds: [] });
+    const base =
+      rendered?.base ?? (this.#baseRelease?.uninstall ? nothing : { objects: stored, crds: [], standIn: true });
     const sets = await objects.gather(stored, base, release.uninstall || !rendered ? nothing : rendered.head);
     const subject = { environment: release.environment, release: release.name };
-    const resources = planResources(sets).map((plan) => flagNoise(plan, subject, this.#engine.ignore));
-    const createsNamespace = release.args.createNamespace;
-    const failures = online
-      ? findFailures(resources, sets, { online, redefined: objects.redefined, createsNamespace })
-      : resources.flatMap((plan) => predictedFailures(plan, upgrade));
-    const judging = (async () => {
-      collectObjects(this.#collector, sets, resources, history?.baseline);
-      return this.#head && upgrade.operation === 'upgrade'
+    const values =
+      this.#head && upgrade.operation === 'upgrade'
         ? compareValues(history?.baseline, this.#base, this.#head)
         : undefined;
-    })();
-    const [failed, values] = await Promise.all([failures, judging]);
+    const keepsGenerated = history?.baseline.version === 1 && source?.traits.random && source.traits.needsCluster;
+    const planned = keepsGenerated
+      ? withInstallChecksums(planResources(sets), values, base.standIn ? 'pr' : 'undeployed')
+      : planResources(sets);
+    const resources = planned.map((plan) => flagNoise(plan, subject, this.#engine.ignore));
+    const createsNamespace = release.args.createNamespace;
+    collectObjects(this.#collector, sets, resources, history?.baseline);
+    const failed = online
+      ? await findFailures(resources, sets, { online, redefined: objects.redefined, createsNamespace })
+      : resources.flatMap((plan) => predictedFailures(plan, upgrade));
 
     const drafts = [
       ...failed,

@@ -1,5 +1,5 @@
 import type { Verdict } from '../cluster/dry-run.ts';
-import { get, getText, isMap } from '../json.ts';
+import { get, getList, getText, isMap } from '../json.ts';
 import { typeOf } from '../plan/kinds.ts';
 import { groupKind } from '../plan/manifest.ts';
 import { startsWith } from '../plan/path.ts';
@@ -18,6 +18,7 @@ const clusterKind = (apiVersion: string, kind: string, resource: string) => ({
   hasStatus: true,
 });
 const NAMESPACE = clusterKind('v1', 'Namespace', 'namespaces');
+const SERVICE_CIDR = clusterKind('networking.k8s.io/v1', 'ServiceCIDR', 'servicecidrs');
 const STORAGE_CLASS = clusterKind('storage.k8s.io/v1', 'StorageClass', 'storageclasses');
 
 async function absentNamespaces(plans: ResourcePlan[], { upgrade }: Sets, { cluster }: Online): Promise<string[]> {
@@ -44,6 +45,24 @@ async function blockedExpansion(plan: ResourcePlan, { cluster }: Online): Promis
   if (storageClass === 'unknown' || (isMap(storageClass) && get(storageClass, 'allowVolumeExpansion'))) return [];
   const message = `${code('spec.resources.requests.storage')} cannot grow: the claim's storage class does not allow volume expansion. Allow it, or move the data to a new claim.`;
   return [{ rule: 'immutable-field', cause: growth.cause, about: plan, path: growth.path, message }];
+}
+
+/** A headless Service without a selector is made dual-stack, which only a dual-stack cluster allows one with a selector. */
+async function strandedFamilies(plan: ResourcePlan, { cluster }: Online): Promise<Draft[]> {
+  const { current, next } = plan.states;
+  const gainsSelector = current && !get(current, 'spec', 'selector') && get(next, 'spec', 'selector');
+  if (
+    !gainsSelector ||
+    groupKind(plan.doc) !== '/Service' ||
+    get(next, 'spec', 'ipFamilyPolicy') !== 'RequireDualStack'
+  )
+    return [];
+  if (getList(await cluster.live.get(SERVICE_CIDR, undefined, 'kubernetes'), 'spec', 'cidrs').length !== 1) return [];
+  const message =
+    'A headless Service that was created without a selector cannot gain one on this single-stack cluster. Set `ipFamilyPolicy: SingleStack` too, or delete it before the upgrade.';
+  return [
+    { rule: 'server-rejected', cause: leadingCause(plan.changes), about: plan, path: ['spec', 'selector'], message },
+  ];
 }
 
 /** A hook that Helm does not delete first cannot be created over its leftover. */
@@ -109,7 +128,9 @@ export async function findFailures(
 
   const ofPlan = async (plan: ResourcePlan): Promise<Draft[]> => {
     const local = predictedFailures(plan, upgrade);
-    const predicted = local.length ? local : await blockedExpansion(plan, online);
+    const predicted = local.length
+      ? local
+      : [...(await blockedExpansion(plan, online)), ...(await strandedFamilies(plan, online))];
     const kind = plan.request && online.discovery.kind(plan.doc);
     if (!kind || absent.includes(plan.doc.namespace ?? '') || redefined.has(typeOf(plan.doc))) return predicted;
     const verdict = await online.cluster.dryRuns.confirm(plan, kind, upgrade);

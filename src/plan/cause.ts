@@ -24,7 +24,9 @@ export function versionsOf(slot: Slot, form: Form): Versions {
       ? (markGenerated(object, normalize(side.again.body, form)) as JsonMap)
       : object;
   };
-  const [base, head] = [read(slot.base), read(slot.head)];
+  const [rendered, head] = [read(slot.base), read(slot.head)];
+  // The stored manifest cannot be rendered again, so the head says what in it is generated.
+  const base = rendered && slot.base?.standIn ? (markLike(rendered, [head]) as JsonMap) : rendered;
   const marker = (templates: Maybe[]) => (object: JsonMap) =>
     varies(slot.base) || varies(slot.head) ? (markLike(object, templates) as JsonMap) : object;
   const [markOld, markNew] = [marker([base, head]), marker([head, base])];

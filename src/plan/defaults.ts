@@ -66,8 +66,16 @@ const defaulters: Record<string, Defaulter> = {
   Job: (job) => {
     const spec = getMap(job, 'spec');
     const single: JsonMap = spec.completions === undefined && spec.parallelism === undefined ? { completions: 1 } : {};
-    const defaults = { parallelism: 1, backoffLimit: 6, completionMode: 'NonIndexed', suspend: false, ...single };
-    return { ...job, spec: fill(defaults)(spec) };
+    const defaults = {
+      parallelism: 1,
+      backoffLimit: 6,
+      completionMode: 'NonIndexed',
+      suspend: false,
+      manualSelector: false,
+      ...single,
+    };
+    const podReplacementPolicy = spec.podFailurePolicy ? 'Failed' : 'TerminatingOrFailed';
+    return { ...job, spec: fill({ ...defaults, podReplacementPolicy })(spec) };
   },
   CronJobSpec: fill({
     concurrencyPolicy: 'Allow',
@@ -113,7 +121,8 @@ const defaulters: Record<string, Defaulter> = {
   }),
   PriorityClass: fill({ preemptionPolicy: 'PreemptLowerPriority' }),
   Secret: fill({ type: 'Opaque' }),
-  ServiceSpec: fill(({ type }) => ({
+  ServiceSpec: fill(({ type, sessionAffinity }) => ({
+    ...(sessionAffinity === 'ClientIP' && { sessionAffinityConfig: { clientIP: { timeoutSeconds: 10_800 } } }),
     type: 'ClusterIP',
     sessionAffinity: 'None',
     ...(type !== 'ExternalName' && { internalTrafficPolicy: 'Cluster' }),

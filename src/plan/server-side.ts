@@ -57,7 +57,8 @@ export function serverSideApply(live: JsonMap, head: JsonMap, root: Schema, migr
       const released = place.isField || place.helm.some(ownsWhole);
       if (released && !(place.isField ? place.others.length : place.others.some(ownsWhole))) return undefined;
       const rest = mergeParts(now, next, place);
-      return rest === undefined ? now : isEmpty(rest) && !place.others.length ? undefined : rest;
+      // The server leaves a null where it empties a collection that others have a claim in.
+      return rest === undefined ? now : !isEmpty(rest) ? rest : place.others.length ? null : undefined;
     }
     const merged = mergeParts(now, next, place);
     if (merged !== undefined) return merged;

@@ -9,6 +9,7 @@ export interface Rendered {
   again?: Placed;
   /** The name, with generated parts marked. */
   name: string;
+  standIn?: boolean;
 }
 
 /** One object across the three manifests. With a generated name, the three have different ids. */
@@ -18,7 +19,7 @@ export interface Slot {
   head?: Rendered;
 }
 
-function withSecondRender({ objects, again = [] }: Omit<Side, 'crds'>): Rendered[] {
+function withSecondRender({ objects, again = [], standIn }: Omit<Side, 'crds'>): Rendered[] {
   const [first, second] = [new Set(objects.map((doc) => doc.id)), new Map(again.map((doc) => [doc.id, doc]))];
   const origin = (doc: Placed) => `${doc.source} ${doc.kind}`;
   const strays = groupBy(
@@ -27,7 +28,7 @@ function withSecondRender({ objects, again = [] }: Omit<Side, 'crds'>): Rendered
   );
   return objects.map((doc) => {
     const twin = second.get(doc.id) ?? strays.get(origin(doc))?.shift();
-    return { doc, again: twin, name: twin ? (markGenerated(doc.name, twin.name) as string) : doc.name };
+    return { doc, standIn, again: twin, name: twin ? (markGenerated(doc.name, twin.name) as string) : doc.name };
   });
 }
 

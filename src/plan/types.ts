@@ -28,6 +28,8 @@ export interface Side {
   /** A second render, where the first may hold generated values. */
   again?: Placed[];
   crds: Placed[];
+  /** It is the stored manifest, because there is no base to render. */
+  standIn?: boolean;
 }
 
 /** An object in the cluster. `unknown`: there is no cluster, or it may not be read. */

@@ -9,7 +9,7 @@ import { at, formatPath, type Path } from './path.ts';
 import { type Prediction, predict } from './predict.ts';
 import type { Rendered, Slot } from './slots.ts';
 import type { Change, Live, ResourcePlan, Upgrade } from './types.ts';
-import { checkShape, checkValues } from './validate.ts';
+import { checkShape, checkValues, type Problem } from './validate.ts';
 import { viewOf } from './view.ts';
 
 function contains(live: Maybe, chart: Json): boolean {
@@ -35,6 +35,9 @@ const keysBeforeList = (path: Path) =>
     0,
     [...path, 0].findIndex((step) => typeof step !== 'string'),
   );
+
+/** Whether a null is a problem shows only after the merge, which can both fill one and leave one. */
+const isNull = (problem: Problem) => problem.type === 'null';
 
 interface Update {
   slot: Slot & { head: Rendered };
@@ -99,6 +102,10 @@ export function planUpdate({ slot, live, target, form }: Update, upgrade: Upgrad
     schema: form.schema,
     request: live && writes ? { target, merged } : undefined,
     conflicts: conflicting,
-    problems: [...(sent ? checkShape(doc.body, form.schema) : []), ...(writes ? checkValues(next, form.schema) : [])],
+    problems: [
+      ...(sent ? checkShape(doc.body, form.schema).filter((problem) => !isNull(problem)) : []),
+      ...(sent && !form.schema.goTyped ? checkShape(merged, form.schema).filter(isNull) : []),
+      ...(writes ? checkValues(next, form.schema) : []),
+    ],
   };
 }

@@ -20,8 +20,14 @@ function typeOf(value: Json): string {
 
 /** Finds what the schema rules out: wrong types, unknown fields and repeated list keys. */
 export function checkShape(value: Maybe, schema: Schema, path: Path = [], found: Problem[] = []): Problem[] {
-  if (value === null && !schema.goTyped && schema.node.type && !schema.node.nullable && schema.node.default === undefined) {
-    found.push({ type: 'null', path, reason: 'is null, which its CRD does not allow in a server-side apply' });
+  if (
+    value === null &&
+    !schema.goTyped &&
+    schema.node.type &&
+    !schema.node.nullable &&
+    schema.node.default === undefined
+  ) {
+    found.push({ type: 'null', path, reason: 'would be null, which its CRD does not allow in a server-side apply' });
   }
   if (value === undefined || value === null) return found;
   const invalid = (reason: string) => found.push({ type: 'invalid', path, reason });
@@ -131,6 +137,7 @@ const rules = new Map<string | undefined, Rule>([
       return [
         ports.length > 1 &&
           ports.some((item) => !getText(item, 'name')) && ['ports', 'needs a name on each of several ports'],
+        spec.clusterIP === 'None' && spec.type !== 'ClusterIP' && ['type', 'must be ClusterIP for a headless Service'],
         spec.type === 'ClusterIP' &&
           ports.some((item) => get(item, 'nodePort')) && ['ports', 'may not have a `nodePort` with type ClusterIP'],
       ];

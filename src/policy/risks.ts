@@ -153,11 +153,12 @@ function deletion(plan: ResourcePlan): Draft[] {
 
 function scaleDown(plan: ResourcePlan): Draft[] {
   const change = plan.changes.find((candidate) => counts(candidate) && formatPath(candidate.path) === 'spec.replicas');
-  if (!change || !(Number(change.after) < Number(change.before))) return [];
+  const after = change?.after ?? 1;
+  if (!change || !(Number(after) < Number(change.before))) return [];
   const left = get(plan.doc.body, 'spec', 'replicas') == null;
   if (change.after !== 0 && !left) return [];
   const why = left ? ', because the field leaves the chart' : '';
-  const message = `Replicas fall from ${change.before} to ${change.after}${why}.`;
+  const message = `Replicas fall from ${change.before} to ${after}${why}.`;
   return [{ rule: 'scale-down', cause: change.cause, about: plan, path: change.path, message }];
 }
 
@@ -194,7 +195,7 @@ function generatedValues(plan: ResourcePlan): Draft[] {
   const generated = plan.changes.filter((change) => change.cause === 'generated' && !change.ignored);
   if (!generated.length || plan.action === 'delete' || plan.action === 'none') return [];
   const fields = codeList(generated.map((change) => formatPath(change.path) || 'metadata.name'));
-  const message = `Every upgrade generates ${fields} anew. To keep a value, set it, or read it back with \`lookup\`.`;
+  const message = `The chart generates ${fields} anew, so even an upgrade without changes writes it. To keep a value, set it, or read it back with \`lookup\`.`;
   return [{ rule: 'generated-value', cause: 'generated', about: plan, path: generated[0]?.path, message }];
 }
 

@@ -27,6 +27,9 @@ export function collapse(rows: Row[], context: number): string[] {
   const shown = new Set<number>([-1]);
   const changed = rows.flatMap((row, i) => (row.mark === ' ' && !row.note ? [] : [i]));
   for (const index of changed) for (let i = index; !shown.has(i); i = parents[i] ?? -1) shown.add(i);
+  // `- metadata:` says nothing about an item without the line below it.
+  for (const i of [...shown])
+    if (rows[i]?.dashes && (rows[i + 1]?.indent ?? 0) > (rows[i]?.indent ?? 0)) shown.add(i + 1);
   const spine = new Set(shown);
   let done = 0;
   const near = new Set<number>();

@@ -28,7 +28,15 @@ function spellings(value: string): string[] {
   const json = JSON.stringify(value).slice(1, -1);
   const query = new URLSearchParams({ v: value }).toString().slice(2).replaceAll('*', '%2A').replaceAll('%7E', '~');
   const goJson = json.replace(/[<>&]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
-  return [value, json, goJson, query, query.replaceAll('+', '%20'), value.replaceAll("'", "''")];
+  return [
+    value,
+    json,
+    JSON.stringify(json).slice(1, -1),
+    goJson,
+    query,
+    query.replaceAll('+', '%20'),
+    value.replaceAll("'", "''"),
+  ];
 }
 
 /** The secret values of one run, and the only way that text gets into a report. */

@@ -1,5 +1,5 @@
 import { type Report, type ReportedRelease, releaseLabel, resourceLabel } from '../report.ts';
-import { code, count, listOf } from '../words.ts';
+import { code, codeList, count, listOf } from '../words.ts';
 import { type Section, sectionsOf } from './blocks.ts';
 import { Budget, fitBlocks, sizeOf } from './budget.ts';
 import { fenced, htmlCode, prose, shorten, span } from './escape.ts';
@@ -35,10 +35,14 @@ const alert = (type: string, lines: string[]) =>
 function gateAlerts(report: Report, labels: LabelNames): string[] {
   const { blocked, advice, accepted } = explainGate(report, labels);
   const item = (line: string) => `- ${prose(shorten(line, 600))}`;
+  const open = report.blockers.filter((blocker) => !blocker.acceptedBy);
+  // Each error is spelled out right above.
+  const rules = codeList([...new Set(open.map((blocker) => blocker.rule))], 6);
+  const lines = open.every((blocker) => blocker.needs !== 'approval')
+    ? [`**Blocked by** ${count(open.length, 'error')} (${prose(rules)}). ${prose(advice.join(' '))}`]
+    : ['**Blocked by**', ...blocked.map(item), '', prose(advice.join(' '))];
   return [
-    ...(blocked.length
-      ? [alert('CAUTION', ['**Blocked by**', ...blocked.map(item), '', prose(advice.join(' '))])]
-      : []),
+    ...(blocked.length ? [alert('CAUTION', lines)] : []),
     ...accepted.map((line) => alert('TIP', [prose(shorten(line, 1000))])),
   ];
 }
@@ -161,5 +165,5 @@ export function renderMarkdown(
     ? [`✂️ Left out for size: ${listOf(leftOut, 9)}. See ${more ?? `the action's ${code('markdown-file')}`}.`]
     : [];
 
-  return `${[...title, ...overview, ...gate, ...errors, ...warnings, ...deleted, ...diffs, ...cut, ...notices, end].filter(Boolean).join('\n\n')}\n`;
+  return `${[...title, ...overview, ...errors, ...gate, ...warnings, ...deleted, ...diffs, ...cut, ...notices, end].filter(Boolean).join('\n\n')}\n`;
 }

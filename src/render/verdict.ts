@@ -182,7 +182,7 @@ export function explainGate(
   const advice = [
     needs('fix') && 'Fix what prevents a plan, and run the check again.',
     needs('override') &&
-      `Fix the errors${labels.override ? `, or, if the deploy has a manual step for them, ${add(labels.override)}` : ''}.`,
+      `Push a fix${labels.override ? ` or, if the deploy has a manual step for this, ${add(labels.override)}` : ', or mend the cluster and run the check again'}.`,
     needs('approval') &&
       (approval
         ? `If this is intended, ${add(approval)}.`

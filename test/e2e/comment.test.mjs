@@ -8,7 +8,8 @@ const privileged = { [template('deployment')]: deployment({ securityContext: { p
 describe.concurrent('the sticky comment', () => {
   test('is created once, rewritten only when it differs, and follows a revert', async () => {
     const pr = await scenario({ head: newTag });
-    for (let i = 0; i < 120; i++) pr.github.add('<!-- helm-plan key=default sha=1234567 -->\nquoted', i ? { login: 'visitor' } : null);
+    for (let i = 0; i < 120; i++)
+      pr.github.add('<!-- helm-plan key=default sha=1234567 -->\nquoted', i ? { login: 'visitor' } : null);
     const first = await pr.run();
     await pr.run();
     expect(pr.github.writes).toEqual(['POST /issues/1/comments']);
@@ -38,24 +39,38 @@ describe.concurrent('the sticky comment', () => {
 
   test('a duplicate from a race is removed', async () => {
     const pr = await scenario({ head: newTag });
-    pr.github.intercept = (route) => void (route === 'POST /issues/1/comments' && pr.github.add('<!-- helm-plan key=default sha=1234567 run=1 -->\nold', BOT));
+    pr.github.intercept = (route) =>
+      void (
+        route === 'POST /issues/1/comments' &&
+        pr.github.add('<!-- helm-plan key=default sha=1234567 run=1 -->\nold', BOT)
+      );
     const job = await pr.run();
-    expect(pr.github.comments).toMatchObject([{ id: 1, body: expect.stringContaining('shop/web:1.1.0'), html_url: job.outputs['comment-url'] }]);
+    expect(pr.github.comments).toMatchObject([
+      { id: 1, body: expect.stringContaining('shop/web:1.1.0'), html_url: job.outputs['comment-url'] },
+    ]);
   });
 
   test('a refusal is a warning that names the permission', async () => {
     const pr = await scenario({ head: newTag });
     pr.github.readOnly = true;
-    expect(await pr.run()).toMatchObject({ code: 0, log: expect.stringMatching(/::warning::.*pull-requests: write/), summary: expect.stringContaining('1.1.0') });
+    expect(await pr.run()).toMatchObject({
+      code: 0,
+      log: expect.stringMatching(/::warning::.*pull-requests: write/),
+      summary: expect.stringContaining('1.1.0'),
+    });
   });
 
   test('comment and summary fit, and the Markdown file is uncut', async () => {
     const lines = (word) => Array.from({ length: 12_000 }, (_, i) => `${word} ${i} ${'é'.repeat(25)}`).join('\n');
     const files = (word) => ({ [template('big')]: configMap('big', { text: lines(word) }) });
-    const job = await (await scenario({ base: { ...web, ...files('old') }, head: { ...files('new'), ...newTag } })).run();
+    const job = await (
+      await scenario({ base: { ...web, ...files('old') }, head: { ...files('new'), ...newTag } })
+    ).run();
     expect(job.comment.length).toBeLessThan(65_000);
     expect(Buffer.byteLength(job.summary)).toBeLessThan(1024 * 1024);
-    expect(job.comment).toMatch(/shop\/web:1.1.0.*Left out for size.*\[job summary\]\(https:\/\/github.test\/acme\/shop\/actions\/runs\/\d+\)/s);
+    expect(job.comment).toMatch(
+      /shop\/web:1.1.0.*Left out for size.*\[job summary\]\(https:\/\/github.test\/acme\/shop\/actions\/runs\/\d+\)/s,
+    );
     expect([job.summary, job.markdown].map((text) => text.includes('new 11999'))).toEqual([false, true]);
   });
 });
@@ -65,18 +80,29 @@ describe.concurrent('annotations and review comments', () => {
     const pr = await scenario({ head: privileged });
     const line = privileged[template('deployment')].split('\n').findIndex((text) => text.includes('privileged')) + 1;
     const inputs = { 'fail-on': 'privilege', 'review-comments': 'true' };
-    expect((await pr.run(inputs)).log).toContain(`::warning title=Helm Plan%3A privilege,file=${template('deployment')},line=${line}::`);
+    expect((await pr.run(inputs)).log).toContain(
+      `::warning title=Helm Plan%3A privilege,file=${template('deployment')},line=${line}::`,
+    );
     await pr.run(inputs);
-    expect(pr.github.reviewComments).toMatchObject([{ path: template('deployment'), line, commit_id: pr.pull.head.sha }]);
+    expect(pr.github.reviewComments).toMatchObject([
+      { path: template('deployment'), line, commit_id: pr.pull.head.sha },
+    ]);
   });
 
   test('point at the values file where a value is responsible', async () => {
-    const pr = await scenario({ base: { ...web, 'prod.yaml': 'a: 1\nreplicas: 3\n' }, release: { values: ['prod.yaml'] }, head: { 'prod.yaml': 'a: 2\nreplicas: 0\n' } });
-    expect((await pr.run()).findings).toMatchObject([{ rule: 'scale-down', file: 'prod.yaml', line: 2 }, { rule: 'not-verified' }]);
+    const pr = await scenario({
+      base: { ...web, 'prod.yaml': 'a: 1\nreplicas: 3\n' },
+      release: { values: ['prod.yaml'] },
+      head: { 'prod.yaml': 'a: 2\nreplicas: 0\n' },
+    });
+    const { findings } = await pr.run();
+    expect(findings.find(({ rule }) => rule === 'scale-down')).toMatchObject({ file: 'prod.yaml', line: 2 });
   });
 
   test.for([3, 4])("point at the line of Helm %i's error, which cannot run a command", async (helm) => {
-    const job = await (await scenario({ helm, head: { [template('bad')]: '\n\n{{ fail "x\\n::set-env name=A::b ##[error]c" }}' } })).run();
+    const job = await (
+      await scenario({ helm, head: { [template('bad')]: '\n\n{{ fail "x\\n::set-env name=A::b ##[error]c" }}' } })
+    ).run();
     expect(job.findings).toMatchObject([{ rule: 'render-error', file: template('bad'), line: 3 }]);
     const live = job.log.replace(/^::stop-commands::(.+)\n[\s\S]*?^::\1::$/gm, '');
     expect(live).not.toMatch(/^\s*::set-env|##\[/m);

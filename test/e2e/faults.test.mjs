@@ -9,9 +9,16 @@ import { startProxy } from '../support/proxy.mjs';
 import { waitUntil, writeTree } from '../support/system.mjs';
 
 const EXTRA = template('extra');
-const lookup = { [EXTRA]: configMap('extra', { a: 'x{{ lookup "v1" "ServiceAccount" .Release.Namespace "none" | len }}' }) };
+const lookup = {
+  [EXTRA]: configMap('extra', { a: 'x{{ lookup "v1" "ServiceAccount" .Release.Namespace "none" | len }}' }),
+};
 const expectNoPlan = (job, message) => {
-  expect(job).toMatchObject({ code: 1, outputs: { changed: 'true' }, release: { status: 'error' }, summary: expect.stringContaining(message) });
+  expect(job).toMatchObject({
+    code: 1,
+    outputs: { changed: 'true' },
+    release: { status: 'error' },
+    summary: expect.stringContaining(message),
+  });
   expect(job.summary).not.toContain('no changes');
 };
 
@@ -21,7 +28,10 @@ describe.concurrent('the API server', () => {
     pr = await scenario({ base: { ...web, ...lookup }, head: newTag });
   });
   const through = async (fault, { user, helm = 4, ...inputs } = {}) =>
-    pr.run({ kubeconfig: (await startProxy(cluster, { fault })).kubeconfig(user), comment: 'never', ...inputs }, { helm });
+    pr.run(
+      { kubeconfig: (await startProxy(cluster, { fault })).kubeconfig(user), comment: 'never', ...inputs },
+      { helm },
+    );
 
   test.for([429, 500, 503, 'reset', 'hang'])('a passing %s is retried', async (fault) => {
     const seen = new Set();
@@ -48,13 +58,23 @@ describe.concurrent('the API server', () => {
     const flag = path.join(pr.folder, 'renewed');
     const script = `#!/bin/sh\nif [ -e ${flag} ]; then t=${tokens.reader}; else t=expired-token-1; touch ${flag}; fi\necho "{\\"status\\":{\\"token\\":\\"$t\\"}}"\n`;
     writeTree(pr.folder, { login: { script } });
-    expect((await through(undefined, { user: { exec: { command: path.join(pr.folder, 'login') } } })).release.status).toBe('upgrade');
+    expect(
+      (await through(undefined, { user: { exec: { command: path.join(pr.folder, 'login') } } })).release.status,
+    ).toBe('upgrade');
   });
 
   test.for(helms)('a broken aggregated API matters to Helm %i only if the chart uses it', async (helm) => {
-    const stale = (name) => ({ url }) =>
-      url === '/apis' &&
-      ((reply) => ({ ...reply, items: [...reply.items.filter((group) => group.metadata.name !== name), { metadata: { name }, versions: [{ version: 'v1', freshness: 'Stale' }] }] }));
+    const stale =
+      (name) =>
+      ({ url }) =>
+        url === '/apis' &&
+        ((reply) => ({
+          ...reply,
+          items: [
+            ...reply.items.filter((group) => group.metadata.name !== name),
+            { metadata: { name }, versions: [{ version: 'v1', freshness: 'Stale' }] },
+          ],
+        }));
     expect((await through(stale('metrics.k8s.io'), { helm })).code).toBe(0);
     expectNoPlan(await through(stale('apps'), { helm }), 'APIService');
   });
@@ -71,10 +91,17 @@ describe.concurrent('the API server', () => {
   test.for([{}, null])('a corrupt release record is an error, with the config %j', async (config) => {
     const broken = await scenario({ head: newTag, config });
     // Other tests list every namespace, so the damage is done on the way.
-    const damage = (list) => ({ ...list, items: list.items.map((item) => ({ ...item, data: { release: btoa('H4sIAAAA') } })) });
+    const damage = (list) => ({
+      ...list,
+      items: list.items.map((item) => ({ ...item, data: { release: btoa('H4sIAAAA') } })),
+    });
     const proxy = await startProxy(cluster, { fault: ({ url }) => url.includes('secrets?') && damage });
     const job = await broken.run({ kubeconfig: proxy.kubeconfig() });
-    expect(job).toMatchObject({ code: 1, outputs: { changed: 'true' }, summary: expect.stringMatching(/corrupt|cannot be read/) });
+    expect(job).toMatchObject({
+      code: 1,
+      outputs: { changed: 'true' },
+      summary: expect.stringMatching(/corrupt|cannot be read/),
+    });
   });
 });
 
@@ -88,7 +115,8 @@ describe.concurrent('GitHub', () => {
   ])('%s leaves one comment', async ([, fault]) => {
     const pr = await scenario({ head: newTag });
     let struck = 0;
-    pr.github.intercept = (route, serve) => (route === 'POST /issues/1/comments' && !struck++ ? fault(serve) : undefined);
+    pr.github.intercept = (route, serve) =>
+      route === 'POST /issues/1/comments' && !struck++ ? fault(serve) : undefined;
     const job = await pr.run({ timeout: '8' });
     expect(pr.github.comments).toMatchObject([{ html_url: job.outputs['comment-url'] }]);
   });
@@ -104,7 +132,11 @@ describe.concurrent('GitHub', () => {
   test.for([500, 401])('a lasting %i is a warning, and the gate still decides', async (status) => {
     const pr = await scenario({ head: newTag });
     pr.github.intercept = () => [status, { message: 'no' }];
-    expect(await pr.run({ 'fail-on': 'change' })).toMatchObject({ code: 1, outputs: { gate: 'fail' }, log: expect.stringContaining(`GitHub answered ${status}`) });
+    expect(await pr.run({ 'fail-on': 'change' })).toMatchObject({
+      code: 1,
+      outputs: { gate: 'fail' },
+      log: expect.stringContaining(`GitHub answered ${status}`),
+    });
   });
 });
 
@@ -131,7 +163,9 @@ describe.concurrent('a hanging helm', () => {
 });
 
 describe.concurrent('guards', () => {
-  const bomb = Array.from({ length: 12 }, (_, i) => `a${i}: &a${i} [${Array(9).fill(i ? `*a${i - 1}` : 'x')}]`).join('\n');
+  const bomb = Array.from({ length: 12 }, (_, i) => `a${i}: &a${i} [${Array(9).fill(i ? `*a${i - 1}` : 'x')}]`).join(
+    '\n',
+  );
   const outside = 'outside the repository';
 
   test.for([
@@ -141,7 +175,15 @@ describe.concurrent('guards', () => {
     ['a link in a chart', {}, { 'charts/web/files': { link: cluster.folder } }, outside],
     ['a link into .git', {}, { 'charts/web/files': { link: '../../.git/config' } }, outside],
     ['--set-file', { 'helm-args': ['--set-file', 'a=../event.json'] }, {}, outside],
-    ['a file:// dependency', {}, { 'charts/web/Chart.yaml': 'apiVersion: v2\nname: a\nversion: 1.0.0\ndependencies: [{name: b, version: 1.0.0, repository: "file://../../.."}]\n' }, outside],
+    [
+      'a file:// dependency',
+      {},
+      {
+        'charts/web/Chart.yaml':
+          'apiVersion: v2\nname: a\nversion: 1.0.0\ndependencies: [{name: b, version: 1.0.0, repository: "file://../../.."}]\n',
+      },
+      outside,
+    ],
     ['a loop of links', {}, { 'charts/web/a': { link: 'b' }, 'charts/web/b': { link: 'a' } }, 'loop'],
     ['aliases that expand without end', {}, { [VALUES]: bomb }, 'aliases expand'],
     ['deep nesting', {}, { [VALUES]: `a: ${'['.repeat(5000)}${']'.repeat(5000)}` }, 'nesting'],

@@ -33,7 +33,10 @@ describe.concurrent('labels', () => {
 
   test('only the override label accepts a predicted failure, and none a broken template', async () => {
     const pr = await scenario({ head: newSelector });
-    for (const [label, code] of [['ok', 1], ['manual', 0]]) {
+    for (const [label, code] of [
+      ['ok', 1],
+      ['manual', 0],
+    ]) {
       pr.label(label);
       expect((await pr.run(labels)).code).toBe(code);
     }
@@ -46,7 +49,12 @@ describe.concurrent('labels', () => {
   test("a merge group has the pull request's approval, and writes no comment", async () => {
     const pr = await scenario({ head: { [SERVICE]: null } });
     const inputs = { 'fail-on': 'delete', ...labels };
-    const payload = { merge_group: { base_sha: pr.pull.base.sha, head_ref: `refs/heads/gh-readonly-queue/main/pr-1-${pr.pull.base.sha}` } };
+    const payload = {
+      merge_group: {
+        base_sha: pr.pull.base.sha,
+        head_ref: `refs/heads/gh-readonly-queue/main/pr-1-${pr.pull.base.sha}`,
+      },
+    };
     const queued = () => pr.run(inputs, { event: 'merge_group', payload });
     expect(await queued()).toMatchObject({ code: 1, comment: '' });
     pr.label('ok');
@@ -57,7 +65,11 @@ describe.concurrent('labels', () => {
 });
 
 describe.concurrent('policy', () => {
-  const rule = { name: 'no-images', when: { kind: 'Deployment', path: 'spec.template.spec.containers[*].image' }, message: 'Ask first.' };
+  const rule = {
+    name: 'no-images',
+    when: { kind: 'Deployment', path: 'spec.template.spec.containers[*].image' },
+    message: 'Ask first.',
+  };
 
   test('a rule blocks, and the change cannot remove, ignore or outvote it', async () => {
     const pr = await scenario({ config: { rules: [rule], 'fail-on': ['no-images'] }, head: newTag });
@@ -70,18 +82,33 @@ describe.concurrent('policy', () => {
   });
 
   test('ignored changes are counted and never block, and an error is never ignored', async () => {
-    const pr = await scenario({ config: { ignore: [{ name: 'w*', path: 'spec' }] }, head: { [VALUES]: web[VALUES].replace('2', '0') } });
+    const pr = await scenario({
+      config: { ignore: [{ name: 'w*', path: 'spec' }] },
+      head: { [VALUES]: web[VALUES].replace('2', '0') },
+    });
     const job = await pr.run({ 'fail-on': 'change, warning' });
-    expect(job).toMatchObject({ code: 0, outputs: { changed: 'false' }, comment: expect.stringContaining('1 change is ignored') });
+    expect(job).toMatchObject({
+      code: 0,
+      outputs: { changed: 'false' },
+      comment: expect.stringContaining('1 change is ignored'),
+    });
     await pr.push(newSelector);
     expect(rulesOf(await pr.run())).toEqual(['immutable-field']);
   });
 
   test('one unreachable cluster hides no other, and blocks only if it is required', async () => {
     const environments = (required) => ({ a: { 'kube-context': 'a' }, b: { 'kube-context': 'b', required } });
-    const kubeconfig = cluster.kubeconfig('reader', { servers: { a: cluster.url, b: (await startProxy(cluster, { fault: () => 'reset' })).url } });
+    const kubeconfig = cluster.kubeconfig('reader', {
+      servers: { a: cluster.url, b: (await startProxy(cluster, { fault: () => 'reset' })).url },
+    });
     for (const required of [true, false]) {
-      const job = await (await scenario({ config: { environments: environments(required) }, release: { environment: ['a', 'b'] }, head: newTag })).run({ kubeconfig });
+      const job = await (
+        await scenario({
+          config: { environments: environments(required) },
+          release: { environment: ['a', 'b'] },
+          head: newTag,
+        })
+      ).run({ kubeconfig });
       expect(job.report.releases.map(({ status }) => status)).toEqual(['upgrade', 'error']);
       expect(job.code).toBe(Number(required));
     }
@@ -101,7 +128,8 @@ describe.concurrent('events', () => {
     const pr = await scenario();
     const before = await git(pr.origin, 'rev-parse', 'main');
     await pr.push({ 'other.txt': 'x' }, 'main');
-    const planned = async (payload) => (await pr.run({}, { event: 'push', payload, ref: 'main' })).report.releases.length;
+    const planned = async (payload) =>
+      (await pr.run({}, { event: 'push', payload, ref: 'main' })).report.releases.length;
     expect([await planned({ before }), await planned({ before: '0'.repeat(40) })]).toEqual([0, 1]);
   });
 
@@ -111,7 +139,9 @@ describe.concurrent('events', () => {
     const proxy = await startProxy(cluster);
     const job = await pr.run({ kubeconfig: proxy.kubeconfig(), 'fail-on': 'delete' });
     expect(job).toMatchObject({ code: 1, summary: expect.stringContaining('not with a cluster') });
-    expect((await pr.run({ kubeconfig: proxy.kubeconfig() }, { event: 'pull_request_target' })).log).toContain('pull_request_target');
+    expect((await pr.run({ kubeconfig: proxy.kubeconfig() }, { event: 'pull_request_target' })).log).toContain(
+      'pull_request_target',
+    );
     expect(proxy.requests).toEqual([]);
   });
 

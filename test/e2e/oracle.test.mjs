@@ -15,14 +15,18 @@ const SEED = Number(process.env.ORACLE_SEED ?? 1);
 
 const cases = { 3: await sampleCases(3, SEED, CASES), 4: await sampleCases(4, SEED + 1, CASES) };
 
-const collection = (ns, kind) => `/${kinds[kind][0] === 'v1' ? 'api' : 'apis'}/${kinds[kind][0]}/namespaces/${ns}/${kinds[kind][1]}`;
+const collection = (ns, kind) =>
+  `/${kinds[kind][0] === 'v1' ? 'api' : 'apis'}/${kinds[kind][0]}/namespaces/${ns}/${kinds[kind][1]}`;
 
 async function snapshot(ns, objects) {
   const read = async ({ kind }) => {
     const { status, body } = await cluster.request('GET', `${collection(ns, kind)}/a`);
     if (status !== 200 || body.metadata.deletionTimestamp) return [kind, undefined];
     const { labels, annotations, finalizers } = body.metadata;
-    return [kind, JSON.parse(JSON.stringify({ ...body, status: undefined, metadata: { labels, annotations, finalizers } }))];
+    return [
+      kind,
+      JSON.parse(JSON.stringify({ ...body, status: undefined, metadata: { labels, annotations, finalizers } })),
+    ];
   };
   return Object.fromEntries(await Promise.all(objects.map(read)));
 }
@@ -38,7 +42,8 @@ function valueAt(object, path) {
 
 /** A plan leaves the server's defaults out of what it adds, and hides secrets. */
 function agrees(planned, real) {
-  const isNothing = (value) => value === undefined || (typeof value === 'object' && Object.values(value ?? {}).every(isNothing));
+  const isNothing = (value) =>
+    value === undefined || (typeof value === 'object' && Object.values(value ?? {}).every(isNothing));
   if (planned === '(hidden)') return real !== undefined;
   if (planned === undefined) return isNothing(real);
   if (Array.isArray(planned) && real?.length !== planned.length) return false;
@@ -50,28 +55,43 @@ function agrees(planned, real) {
 function modifiedFields(before, after, path = '') {
   if (isDeepStrictEqual(before, after) || before === undefined || after === undefined) return [];
   if (typeof before !== 'object' || !before || !after || Array.isArray(before)) return [path];
-  return Object.keys(before).flatMap((key) => modifiedFields(before[key], after[key], key.includes('.') ? `${path}["${key}"]` : `${path}${path && '.'}${key}`));
+  return Object.keys(before).flatMap((key) =>
+    modifiedFields(before[key], after[key], key.includes('.') ? `${path}["${key}"]` : `${path}${path && '.'}${key}`),
+  );
 }
 
 function checkFields({ changes }, before, after) {
   const applied = changes.filter((change) => !change.kept);
+  // The server picks a node port at random when a Service first needs one.
+  if (before.spec?.type === 'ClusterIP') for (const port of after.spec.ports) delete port.nodePort;
   for (const change of applied) {
     const [old, now] = [valueAt(before, change.path), valueAt(after, change.path)];
     const isReorder = typeof change.after?.[0] === 'string' && typeof now?.[0] === 'object';
     // Positions shift when an unnamed item comes or goes, so such an item is looked for in the whole list.
     const holds = (planned, object, real) =>
-      agrees(planned, real) || (/\[\d+\]/.test(change.path) && (planned === undefined || JSON.stringify(object).includes(JSON.stringify(Object.values({ ...planned })[0] ?? planned))));
+      agrees(planned, real) ||
+      (/\[\d+\]/.test(change.path) &&
+        (planned === undefined ||
+          JSON.stringify(object).includes(JSON.stringify(Object.values({ ...planned })[0] ?? planned))));
     if (isReorder) expect(now).not.toEqual(old);
-    else expect(holds(change.before, before, old) && holds(change.after, after, now), inspect({ change, old, now }, { depth: 9 })).toBe(true);
+    else
+      expect(
+        holds(change.before, before, old) && holds(change.after, after, now),
+        inspect({ change, old, now }, { depth: 9 }),
+      ).toBe(true);
   }
   for (const field of modifiedFields(before, after).filter((path) => !path.endsWith('.serviceAccount'))) {
-    expect(applied.map(({ path }) => path).filter((path) => path.startsWith(field)), `${field} changed unannounced`).not.toEqual([]);
+    expect(
+      applied.map(({ path }) => path).filter((path) => path.startsWith(field)),
+      `${field} changed unannounced`,
+    ).not.toEqual([]);
   }
 }
 
 async function drift(ns, { kind, drift: edits, fate, first }) {
   const route = `${collection(ns, kind)}/a`;
-  if (fate === 'deleted by hand' && kind !== 'PersistentVolumeClaim') await cluster.request('DELETE', `${route}?propagationPolicy=Background`);
+  if (fate === 'deleted by hand' && kind !== 'PersistentVolumeClaim')
+    await cluster.request('DELETE', `${route}?propagationPolicy=Background`);
   if (fate === 'created by hand') await cluster.request('POST', collection(ns, kind), build(kind, first));
   for (const [field, value] of edits ?? []) {
     const { status, body } = await cluster.request('GET', route);
@@ -88,33 +108,53 @@ beforeAll(async () => {
 });
 
 describe.each(helms)('the plan is what Helm %i does', (helm) => {
-  test.concurrent.for(cases[helm].map((item, i) => [i, item]))('case %i', async ([, { objects, flags }], { skip, onTestFailed }) => {
-    const { ns, folder } = await newPlace();
-    const writeChart = (included, choices) =>
-      writeTree(folder, {
-        'Chart.yaml': chartFile('oracle'),
-        ...Object.fromEntries(objects.map((item) => [`templates/${item.kind}.yaml`, included(item) ? JSON.stringify(build(item.kind, choices(item))) : null])),
-      });
-    const deploy = (args) => cluster.helm(helm, ['upgrade', '--install', 'a', folder, '-n', ns, ...args]);
+  test.concurrent.for(cases[helm].map((item, i) => [i, item]))(
+    'case %i',
+    async ([, { objects, flags }], { skip, onTestFailed }) => {
+      const { ns, folder } = await newPlace();
+      const writeChart = (included, choices) =>
+        writeTree(folder, {
+          'Chart.yaml': chartFile('oracle'),
+          ...Object.fromEntries(
+            objects.map((item) => [
+              `templates/${item.kind}.yaml`,
+              included(item) ? JSON.stringify(build(item.kind, choices(item))) : null,
+            ]),
+          ),
+        });
+      const deploy = (args) => cluster.helm(helm, ['upgrade', '--install', 'a', folder, '-n', ns, ...args]);
 
-    writeChart(({ fate }) => fate !== 'added' && fate !== 'created by hand', ({ first }) => first);
-    if ((await deploy(flags[0])).code !== 0) skip('the first version is not a valid chart');
-    for (const item of objects) await drift(ns, item);
-    writeChart(({ fate }) => fate !== 'removed', ({ first, edit }) => ({ ...first, ...edit }));
+      writeChart(
+        ({ fate }) => fate !== 'added' && fate !== 'created by hand',
+        ({ first }) => first,
+      );
+      if ((await deploy(flags[0])).code !== 0) skip('the first version is not a valid chart');
+      for (const item of objects) await drift(ns, item);
+      writeChart(
+        ({ fate }) => fate !== 'removed',
+        ({ first, edit }) => ({ ...first, ...edit }),
+      );
 
-    const before = await snapshot(ns, objects);
-    const planned = await cli(['upgrade', 'a', folder, '-n', ns, '-o', 'json', ...flags[1]], { helm });
-    const real = await deploy(flags[1]);
-    const after = await snapshot(ns, objects);
-    onTestFailed(() => console.log(inspect({ helm, flags, objects, real: real.err }, { depth: 9, breakLength: 200, compact: 9 })));
+      const before = await snapshot(ns, objects);
+      const planned = await cli(['upgrade', 'a', folder, '-n', ns, '-o', 'json', ...flags[1]], { helm });
+      const real = await deploy(flags[1]);
+      const after = await snapshot(ns, objects);
+      onTestFailed(() =>
+        console.log(inspect({ helm, flags, objects, real: real.err }, { depth: 9, breakLength: 200, compact: 9 })),
+      );
 
-    const [release] = JSON.parse(planned.out).releases;
-    const errors = release.findings.filter(({ severity }) => severity === 'error').map(({ message }) => message);
-    expect(errors.length > 0, errors.join() || real.err).toBe(real.code !== 0);
-    if (real.code !== 0) return;
-    const written = Object.keys(before).filter((kind) => !isDeepStrictEqual(before[kind], after[kind]));
-    const writes = written.map((kind) => `${!before[kind] ? 'create' : after[kind] ? 'update' : 'delete'} ${kind}/a`);
-    expect(writesOf(release).filter((line) => !line.startsWith('keep')), inspect(release.resources.map(({ diff }) => diff))).toEqual(writes.sort());
-    for (const resource of release.resources.filter(({ action }) => action === 'update')) checkFields(resource, before[resource.kind], after[resource.kind]);
-  });
+      const [release] = JSON.parse(planned.out).releases;
+      const errors = release.findings.filter(({ severity }) => severity === 'error').map(({ message }) => message);
+      expect(errors.length > 0, errors.join() || real.err).toBe(real.code !== 0);
+      if (real.code !== 0) return;
+      const written = Object.keys(before).filter((kind) => !isDeepStrictEqual(before[kind], after[kind]));
+      const writes = written.map((kind) => `${!before[kind] ? 'create' : after[kind] ? 'update' : 'delete'} ${kind}/a`);
+      expect(
+        writesOf(release).filter((line) => !line.startsWith('keep')),
+        inspect(release.resources.map(({ diff }) => diff)),
+      ).toEqual(writes.sort());
+      for (const resource of release.resources.filter(({ action }) => action === 'update'))
+        checkFields(resource, before[resource.kind], after[resource.kind]);
+    },
+  );
 });

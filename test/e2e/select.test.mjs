@@ -4,27 +4,50 @@ import { CONFIG, chartFile, configMap, newTag, template, VALUES, web } from '../
 import { cluster, newPlace, rulesOf, scenario, writesOf } from '../support/lab.mjs';
 
 const removed = (files) => Object.fromEntries(Object.keys(files).map((name) => [name, null]));
-const moved = (files, to) => Object.fromEntries(Object.entries(files).map(([name, text]) => [name.replace('charts/web', to), text]));
-const statuses = (job) => job.report.releases.map(({ name, environment, status }) => [environment, name, status].filter(Boolean).join(' '));
+const moved = (files, to) =>
+  Object.fromEntries(Object.entries(files).map(([name, text]) => [name.replace('charts/web', to), text]));
+const statuses = (job) =>
+  job.report.releases.map(({ name, environment, status }) => [environment, name, status].filter(Boolean).join(' '));
 
 describe.concurrent('with a config', () => {
   test('defaults and placeholders select only the environment whose file changed', async () => {
     const config = {
       environments: { eu: {}, us: {} },
-      defaults: { environment: ['eu', 'us'], namespace: '$NS-{environment}', chart: 'charts/{name}', values: ['env/{environment}/{name}.yaml'], 'helm-args': ['--create-namespace'] },
+      defaults: {
+        environment: ['eu', 'us'],
+        namespace: '$NS-{environment}',
+        chart: 'charts/{name}',
+        values: ['env/{environment}/{name}.yaml'],
+        'helm-args': ['--create-namespace'],
+      },
       releases: [{ name: 'web' }],
     };
-    const base = { ...web, 'env/eu/web.yaml': 'replicas: 3\n', 'env/us/web.yaml': 'replicas: 4\n', 'env/asia/web.yaml': 'replicas: 5\n' };
-    const pr = await scenario({ base, config, deployed: false, head: { 'env/us/web.yaml': 'replicas: 6\n', 'env/asia/web.yaml': 'replicas: 7\n' } });
+    const base = {
+      ...web,
+      'env/eu/web.yaml': 'replicas: 3\n',
+      'env/us/web.yaml': 'replicas: 4\n',
+      'env/asia/web.yaml': 'replicas: 5\n',
+    };
+    const pr = await scenario({
+      base,
+      config,
+      deployed: false,
+      head: { 'env/us/web.yaml': 'replicas: 6\n', 'env/asia/web.yaml': 'replicas: 7\n' },
+    });
     const job = await pr.run();
     expect(statuses(job)).toEqual(['us web install']);
-    expect(job.findings.filter(({ severity }) => severity !== 'notice')).toMatchObject([{ rule: 'unused-values-file', file: 'env/asia/web.yaml' }]);
+    expect(job.findings.filter(({ severity }) => severity !== 'notice')).toMatchObject([
+      { rule: 'unused-values-file', file: 'env/asia/web.yaml' },
+    ]);
     expect(statuses(await pr.run({ environment: 'eu' }))).toEqual([]);
     expect(statuses(await pr.run({ all: 'true' }))).toEqual(['eu web install', 'us web install']);
   });
 
   test('a changed entry is planned, with the types of its set values', async () => {
-    const base = { ...web, [template('extra')]: configMap('extra', { a: '{{ .Values.big }} {{ .Values.text }} {{ kindOf .Values.flag }}' }) };
+    const base = {
+      ...web,
+      [template('extra')]: configMap('extra', { a: '{{ .Values.big }} {{ .Values.text }} {{ kindOf .Values.flag }}' }),
+    };
     const pr = await scenario({ base });
     await pr.push(pr.configFile({ releases: [{ ...pr.entry, set: { big: 10_000_000, text: 'a,b', flag: 'true' } }] }));
     expect((await pr.run()).comment).toContain('10000000 a,b string');
@@ -41,14 +64,26 @@ describe.concurrent('with a config', () => {
 
   test('a renamed chart folder is no change', async () => {
     const pr = await scenario();
-    await pr.push({ ...removed(web), ...moved(web, 'apps/web'), ...pr.configFile({ releases: [{ ...pr.entry, chart: 'apps/web' }] }) });
+    await pr.push({
+      ...removed(web),
+      ...moved(web, 'apps/web'),
+      ...pr.configFile({ releases: [{ ...pr.entry, chart: 'apps/web' }] }),
+    });
     expect(statuses(await pr.run())).toEqual(['web unchanged']);
   });
 
   test('a file behind a symbolic link selects the chart', async () => {
-    const base = { ...web, 'shared/motd.yaml': configMap('motd', { text: 'old' }), [template('motd')]: { link: '../../../shared/motd.yaml' } };
-    const job = await (await scenario({ base, head: { 'shared/motd.yaml': configMap('motd', { text: 'new' }) } })).run();
-    expect(job.release.resources).toMatchObject([{ name: 'motd', changes: [{ before: 'old', after: 'new', cause: 'pr' }] }]);
+    const base = {
+      ...web,
+      'shared/motd.yaml': configMap('motd', { text: 'old' }),
+      [template('motd')]: { link: '../../../shared/motd.yaml' },
+    };
+    const job = await (
+      await scenario({ base, head: { 'shared/motd.yaml': configMap('motd', { text: 'new' }) } })
+    ).run();
+    expect(job.release.resources).toMatchObject([
+      { name: 'motd', changes: [{ before: 'old', after: 'new', cause: 'pr' }] },
+    ]);
   });
 
   test('a changed chart that no release uses is reported', async () => {
@@ -62,7 +97,10 @@ describe.concurrent('with a config', () => {
     await pr.push(pr.configFile({ releases: [pr.entry, { ...pr.entry, name: 'other', values: ['env/typo.yaml'] }] }));
     const job = await pr.run();
     expect(statuses(job)).toEqual(['other error', 'web upgrade']);
-    expect(job).toMatchObject({ code: 1, comment: expect.stringContaining('env/typo.yaml: there is no such values file') });
+    expect(job).toMatchObject({
+      code: 1,
+      comment: expect.stringContaining('env/typo.yaml: there is no such values file'),
+    });
   });
 
   test('the releases input needs no file', async () => {
@@ -79,11 +117,19 @@ describe.concurrent('with a config', () => {
   });
 
   test.for([
-    [{ [CONFIG]: 'releases:\n  - name: web\n    chrat: x\n' }, {}, 'helm-plan.yaml:3: releases[0].chrat is not a known key'],
+    [
+      { [CONFIG]: 'releases:\n  - name: web\n    chrat: x\n' },
+      {},
+      'helm-plan.yaml:3: releases[0].chrat is not a known key',
+    ],
     [{}, { environment: 'prdo' }, '"prdo" is unknown'],
     [{}, { config: 'nowhere.yaml' }, 'nowhere.yaml: there is no such config file'],
     [{}, { all: 'yse' }, 'all is "yse"'],
-    [{ [CONFIG]: 'releases: [{name: web, chart: charts/web, environment: [a, b]}]\n' }, {}, 'same release is listed twice'],
+    [
+      { [CONFIG]: 'releases: [{name: web, chart: charts/web, environment: [a, b]}]\n' },
+      {},
+      'same release is listed twice',
+    ],
   ])('bad input %# stops the run and names the place', async ([head, inputs, message]) => {
     const job = await (await scenario({ head, deployed: false })).run(inputs);
     expect(job).toMatchObject({ code: 1, report: undefined, log: expect.stringContaining(message) });
@@ -94,7 +140,10 @@ describe.concurrent('without a config', () => {
   test('a chart is planned for each of its releases, with their own values', async () => {
     const pr = await scenario({ config: null, head: newTag, install: ['--set', 'replicas=5'] });
     const { ns } = await newPlace();
-    await cluster.helm(4, ['install', 'second', 'charts/web', '-n', ns], { cwd: pr.running, env: { HELM_DRIVER: 'configmap' } });
+    await cluster.helm(4, ['install', 'second', 'charts/web', '-n', ns], {
+      cwd: pr.running,
+      env: { HELM_DRIVER: 'configmap' },
+    });
     const { report } = await pr.run();
     expect(report.releases.map(({ name }) => name).sort()).toEqual(['second', 'web']);
     for (const release of report.releases) expect(release.values).toMatchObject([{ path: 'image.tag' }]);
@@ -102,15 +151,26 @@ describe.concurrent('without a config', () => {
 
   test("where all namespaces may not be listed, the context's is used, and that is said", async () => {
     const pr = await scenario({ config: null, head: newTag });
-    await cluster.grant('read', [{ apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list'] }], { kind: 'User', name: 'limited' }, pr.ns);
+    await cluster.grant(
+      'read',
+      [{ apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list'] }],
+      { kind: 'User', name: 'limited' },
+      pr.ns,
+    );
     const job = await pr.run({ kubeconfig: cluster.kubeconfig('limited', { namespace: pr.ns }) });
     expect(statuses(job)).toEqual(['web upgrade']);
     expect(job.comment).toContain('may not list releases in all namespaces');
   });
 
   test('a subchart is part of its parent, and a new chart is a first install', async () => {
-    const sub = { 'charts/web/charts/sub/Chart.yaml': chartFile('sub'), 'charts/web/charts/sub/templates/a.yaml': configMap('sub', { a: '1' }) };
-    const fresh = { 'deep/in/new/Chart.yaml': chartFile('new-$NS'), 'deep/in/new/templates/a.yaml': configMap('new-$NS', {}) };
+    const sub = {
+      'charts/web/charts/sub/Chart.yaml': chartFile('sub'),
+      'charts/web/charts/sub/templates/a.yaml': configMap('sub', { a: '1' }),
+    };
+    const fresh = {
+      'deep/in/new/Chart.yaml': chartFile('new-$NS'),
+      'deep/in/new/templates/a.yaml': configMap('new-$NS', {}),
+    };
     const pr = await scenario({ config: null, head: { ...sub, ...fresh } });
     const { report } = await pr.run();
     expect(report.releases.map(writesOf)).toEqual([[`create ConfigMap/new-${pr.ns}`], ['create ConfigMap/sub']]);

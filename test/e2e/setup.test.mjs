@@ -30,7 +30,11 @@ beforeAll(async () => {
 describe('helm', () => {
   async function mirror(version, tool, checksum) {
     const [name, content] = [`/helm-v${version}-${platform}.tar.gz`, await archive(`${platform}/helm`, tool)];
-    return startSite({ [name]: content, [`${name}.sha256`]: `${checksum ?? sha256(content)}\n`, '/helm3-latest-version': `v${version}\n` });
+    return startSite({
+      [name]: content,
+      [`${name}.sha256`]: `${checksum ?? sha256(content)}\n`,
+      '/helm3-latest-version': `v${version}\n`,
+    });
   }
 
   test('the one on PATH is used and named, with a broken plugin beside it', async () => {
@@ -41,14 +45,19 @@ describe('helm', () => {
   });
 
   test('a bad checksum installs nothing and falls back to nothing', async () => {
-    const job = await pr.run({ 'helm-version': '3.19.0', 'helm-mirror': (await mirror('3.19.0', 'helm3', '0'.repeat(64))).url });
+    const job = await pr.run({
+      'helm-version': '3.19.0',
+      'helm-mirror': (await mirror('3.19.0', 'helm3', '0'.repeat(64))).url,
+    });
     expect(job).toMatchObject({ code: 1, report: undefined, log: expect.stringContaining('checksum') });
     expect(job.comment).toContain('no plan could be made');
   });
 
   test('a version that the mirror lacks, or that is too old, is an error', async () => {
     const { url } = await startSite({});
-    expect((await pr.run({ 'helm-version': '3.18.1', 'helm-mirror': url })).log).toMatch(/helm-v3.18.1.* cannot be downloaded/);
+    expect((await pr.run({ 'helm-version': '3.18.1', 'helm-mirror': url })).log).toMatch(
+      /helm-v3.18.1.* cannot be downloaded/,
+    );
     expect((await pr.run({ 'helm-version': '3.9.0', 'helm-mirror': url })).log).toContain('needs Helm 3.17');
   });
 
@@ -65,13 +74,20 @@ describe('helm', () => {
     const site = await mirror('4.2.0', 'helm4');
     const idle = await scenario({ head: { 'README.md': 'Hello\n' }, deployed: false });
     const kubeconfig = cluster.kubeconfig('reader', { servers: { lab: site.url } });
-    expect(await idle.run({ 'helm-mirror': site.url, kubeconfig }, { helm: null })).toMatchObject({ code: 0, comment: '', outputs: { changed: 'false' } });
+    expect(await idle.run({ 'helm-mirror': site.url, kubeconfig }, { helm: null })).toMatchObject({
+      code: 0,
+      comment: '',
+      outputs: { changed: 'false' },
+    });
     expect(site.requests).toEqual([]);
     expect((await pr.run({ 'helm-mirror': site.url }, { helm: null })).report.helmVersion).toBe('4.2.0');
   });
 
   test('helmfile is downloaded in the same way', async () => {
-    const [name, content] = [`helmfile_1.5.2_${platform.replace('-', '_')}.tar.gz`, await archive('helmfile', 'helmfile')];
+    const [name, content] = [
+      `helmfile_1.5.2_${platform.replace('-', '_')}.tar.gz`,
+      await archive('helmfile', 'helmfile'),
+    ];
     const checksums = `${'1'.repeat(64)}  other.tar.gz\n${sha256(content)}  ${name}\n`;
     const site = await startSite({ [`/v1.5.2/${name}`]: content, '/v1.5.2/helmfile_1.5.2_checksums.txt': checksums });
     const base = { ...web, 'helmfile.yaml': 'releases: [{name: web, namespace: $NS, chart: ./charts/web}]\n' };
@@ -87,16 +103,39 @@ describe('the kubeconfig', () => {
 
   test.concurrent.for([
     ['base64', () => [{ kubeconfig: btoa(cluster.kubeconfig()).replace(/.{76}/g, '$&\n') }]],
-    ['base64 of UTF-16', () => [{ kubeconfig: Buffer.from(`\uFEFF${cluster.kubeconfig()}`, 'utf16le').toString('base64') }]],
+    [
+      'base64 of UTF-16',
+      () => [{ kubeconfig: Buffer.from(`\uFEFF${cluster.kubeconfig()}`, 'utf16le').toString('base64') }],
+    ],
     ['a path', () => [{ kubeconfig: '../config' }, withFiles({ config: cluster.kubeconfig() })]],
     ['the home file', () => [{ kubeconfig: 'auto' }, withFiles({ 'home/.kube/config': cluster.kubeconfig() })]],
-    ['KUBECONFIG with two files', () => {
-      const { users, ...rest } = JSON.parse(cluster.kubeconfig({ tokenFile: 'token' }));
-      const files = { 'a/one': JSON.stringify(rest), 'b/two': JSON.stringify({ users }), 'b/token': `${tokens.reader}\n` };
-      return [{ kubeconfig: 'auto' }, { ...withFiles(files), env: { KUBECONFIG: '../a/one:../missing:../b/two' } }];
-    }],
-    ['a client certificate', () => [{ kubeconfig: cluster.kubeconfig({ 'client-certificate-data': base64('client.crt'), 'client-key-data': base64('client.key') }) }]],
-    ['variables that would lead helm elsewhere', () => [{}, { env: { HELM_KUBEAPISERVER: 'https://127.0.0.1:1', HELM_NAMESPACE: 'other' } }]],
+    [
+      'KUBECONFIG with two files',
+      () => {
+        const { users, ...rest } = JSON.parse(cluster.kubeconfig({ tokenFile: 'token' }));
+        const files = {
+          'a/one': JSON.stringify(rest),
+          'b/two': JSON.stringify({ users }),
+          'b/token': `${tokens.reader}\n`,
+        };
+        return [{ kubeconfig: 'auto' }, { ...withFiles(files), env: { KUBECONFIG: '../a/one:../missing:../b/two' } }];
+      },
+    ],
+    [
+      'a client certificate',
+      () => [
+        {
+          kubeconfig: cluster.kubeconfig({
+            'client-certificate-data': base64('client.crt'),
+            'client-key-data': base64('client.key'),
+          }),
+        },
+      ],
+    ],
+    [
+      'variables that would lead helm elsewhere',
+      () => [{}, { env: { HELM_KUBEAPISERVER: 'https://127.0.0.1:1', HELM_NAMESPACE: 'other' } }],
+    ],
   ])('%s', async ([, settings]) => {
     const [inputs, options] = settings();
     const job = await pr.run({ ...inputs, comment: 'never' }, options);
@@ -116,9 +155,15 @@ describe('the kubeconfig', () => {
     const proxy = http.createServer().on('connect', (_, socket) => {
       tunnels++;
       const upstream = net.connect(cluster.port, '127.0.0.1', () => socket.write('HTTP/1.1 200 OK\r\n\r\n'));
-      for (const [from, to] of [[socket, upstream], [upstream, socket]]) from.on('error', () => {}).pipe(to);
+      for (const [from, to] of [
+        [socket, upstream],
+        [upstream, socket],
+      ])
+        from.on('error', () => {}).pipe(to);
     });
-    const kubeconfig = cluster.kubeconfig('reader', { cluster: { 'proxy-url': `http://127.0.0.1:${await listen(proxy)}` } });
+    const kubeconfig = cluster.kubeconfig('reader', {
+      cluster: { 'proxy-url': `http://127.0.0.1:${await listen(proxy)}` },
+    });
     expect((await pr.run({ kubeconfig })).release.status).toBe('upgrade');
     expect(tunnels).toBeGreaterThan(0);
   });

@@ -9,15 +9,25 @@ const inputs = { 'fail-on': 'missing-crd' };
 let pr;
 
 beforeAll(async () => {
-  const files = (value) => names.flatMap((name) => [[`${name}/Chart.yaml`, chartFile(name)], [`${name}/templates/a.yaml`, configMap(name, { value })]]);
+  const files = (value) =>
+    names.flatMap((name) => [
+      [`${name}/Chart.yaml`, chartFile(name)],
+      [`${name}/templates/a.yaml`, configMap(name, { value })],
+    ]);
   const releases = names.map((name, i) => ({ name, chart: name, namespace: '$NS', environment: i < 3 ? 'eu' : 'us' }));
-  const head = { ...Object.fromEntries(files('2')), 'a/crds/a.yaml': crdFile(), 'b/templates/g.yaml': gadget({}), 'd/templates/g.yaml': gadget({}).replace('main', 'other') };
+  const head = {
+    ...Object.fromEntries(files('2')),
+    'a/crds/a.yaml': crdFile(),
+    'b/templates/g.yaml': gadget({}),
+    'd/templates/g.yaml': gadget({}).replace('main', 'other'),
+  };
   pr = await scenario({ base: Object.fromEntries(files('1')), head, config: { releases }, deployed: false });
 });
 
 function merge(jobs) {
   const folder = fs.mkdtempSync(path.join(pr.folder, 'reports-'));
-  for (const { outputs } of jobs) fs.copyFileSync(outputs['report-file'], path.join(folder, path.basename(outputs['report-file'])));
+  for (const { outputs } of jobs)
+    fs.copyFileSync(outputs['report-file'], path.join(folder, path.basename(outputs['report-file'])));
   return pr.run({ ...inputs, 'merge-reports': `${folder}/*.json`, kubeconfig: 'auto' }, { helm: null });
 }
 
@@ -31,7 +41,10 @@ test('shards split evenly, post nothing, and merge into the result of one job', 
   expect(merged.code).toBe(0);
   expect(merged.report).toEqual(single.report);
   expect(merged.markdown).toBe(single.markdown);
-  expect(await merge(shards.slice(1))).toMatchObject({ code: 1, comment: expect.stringContaining('shard 1/3 is missing') });
+  expect(await merge(shards.slice(1))).toMatchObject({
+    code: 1,
+    comment: expect.stringContaining('shard 1/3 is missing'),
+  });
   expect(await merge([])).toMatchObject({ code: 1, outputs: { changed: 'true' } });
 });
 

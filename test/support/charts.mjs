@@ -14,7 +14,10 @@ export const deployment = (container = {}, spec = {}) =>
     spec: {
       replicas: 'REPLICAS',
       selector: { matchLabels: { app: 'web' } },
-      template: { metadata: { labels: { app: 'web' } }, spec: { containers: [{ name: 'web', image: 'shop/web:{{ .Values.image.tag }}', ...container }] } },
+      template: {
+        metadata: { labels: { app: 'web' } },
+        spec: { containers: [{ name: 'web', image: 'shop/web:{{ .Values.image.tag }}', ...container }] },
+      },
       ...spec,
     },
   }).replace('REPLICAS', '{{ .Values.replicas }}');

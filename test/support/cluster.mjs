@@ -12,9 +12,12 @@ export const tokens = { admin: 'admin-Vq83kTz1xW', reader: 'reader-Jm57pLc9yB', 
 export async function startCluster(folder) {
   const [clientPort, peerPort, port] = await freePorts(3);
   const [client, peer] = [clientPort, peerPort].map((number) => `http://127.0.0.1:${number}`);
-  writeTree(folder, { 'tokens.csv': `${tokens.admin},admin,1,system:masters\n${tokens.reader},reader,2,readers\n${tokens.limited},limited,3\n` });
+  writeTree(folder, {
+    'tokens.csv': `${tokens.admin},admin,1,system:masters\n${tokens.reader},reader,2,readers\n${tokens.limited},limited,3\n`,
+  });
   // One self-signed certificate is the client CA, the reader's certificate and, by its key, the token signer.
-  const certificate = 'req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=reader/O=readers -keyout client.key -out client.crt';
+  const certificate =
+    'req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=reader/O=readers -keyout client.key -out client.crt';
   await succeed('openssl', certificate.split(' '), { cwd: folder });
   const flags = (settings) => Object.entries(settings).map(([name, value]) => `--${name}=${value}`);
   const etcd = {
@@ -41,14 +44,22 @@ export async function startCluster(folder) {
     'service-cluster-ip-range': '10.96.0.0/16',
     'disable-admission-plugins': 'ServiceAccount',
     'allow-privileged': true,
+    // A webhook's Service then has no endpoint, where otherwise its name would be looked up and dialled.
+    'enable-aggregator-routing': true,
   };
   const stops = [
-    daemon(toolPath('etcd'), flags(etcd), { cwd: folder, env: { ...process.env, ETCD_UNSUPPORTED_ARCH: process.arch } }),
+    daemon(toolPath('etcd'), flags(etcd), {
+      cwd: folder,
+      env: { ...process.env, ETCD_UNSUPPORTED_ARCH: process.arch },
+    }),
     daemon(toolPath('kube-apiserver'), flags(apiserver), { cwd: folder }),
   ];
   const cluster = connect({ folder, port });
   await waitUntil('the API server', async () => (await cluster.request('GET', '/readyz')).status === 200);
-  await cluster.grant('readers', [{ apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list'] }], { kind: 'Group', name: 'readers' });
+  await cluster.grant('readers', [{ apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list'] }], {
+    kind: 'Group',
+    name: 'readers',
+  });
   writeTree(folder, { 'admin.kubeconfig': cluster.kubeconfig('admin') });
   return { ...cluster, stop: () => Promise.all(stops.map((stop) => stop())) };
 }
@@ -57,14 +68,26 @@ export function connect({ folder, port }) {
   const read = (file) => fs.readFileSync(path.join(folder, file));
   const agent = new https.Agent({ keepAlive: true });
 
-  function request(method, route, body, type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json') {
+  function request(
+    method,
+    route,
+    body,
+    type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
+  ) {
     const headers = { authorization: `Bearer ${tokens.admin}`, 'content-type': type, 'user-agent': 'by-hand' };
     return new Promise((resolve, reject) => {
       const answer = async (reply) => {
         const content = await text(reply);
         resolve({ status: reply.statusCode, body: content.startsWith('{') ? JSON.parse(content) : content });
       };
-      https.request(`https://127.0.0.1:${port}${route}`, { method, headers, agent, ca: read('certs/apiserver.crt') }, answer).on('error', reject).end(body && JSON.stringify(body));
+      https
+        .request(
+          `https://127.0.0.1:${port}${route}`,
+          { method, headers, agent, ca: read('certs/apiserver.crt') },
+          answer,
+        )
+        .on('error', reject)
+        .end(body && JSON.stringify(body));
     });
   }
 
@@ -89,14 +112,20 @@ export function connect({ folder, port }) {
       apiVersion: 'v1',
       kind: 'Config',
       'current-context': Object.keys(servers)[0],
-      clusters: Object.entries(servers).map(([name, server]) => ({ name, cluster: { server, ...authority, ...cluster } })),
+      clusters: Object.entries(servers).map(([name, server]) => ({
+        name,
+        cluster: { server, ...authority, ...cluster },
+      })),
       users: [{ name: 'me', user: typeof user === 'string' ? { token: tokens[user] } : user }],
       contexts: Object.keys(servers).map((name) => ({ name, context: { cluster: name, user: 'me', namespace } })),
     });
   }
 
   const helm = (major, args, { env, ...options } = {}) =>
-    exec(toolPath(`helm${major}`), args, { env: { PATH: process.env.PATH, HOME: folder, KUBECONFIG: path.join(folder, 'admin.kubeconfig'), ...env }, ...options });
+    exec(toolPath(`helm${major}`), args, {
+      env: { PATH: process.env.PATH, HOME: folder, KUBECONFIG: path.join(folder, 'admin.kubeconfig'), ...env },
+      ...options,
+    });
 
   return { folder, port, url: `https://127.0.0.1:${port}`, read, request, must, grant, kubeconfig, helm };
 }

@@ -25,9 +25,16 @@ export async function startGitHub(pull) {
   function serve(route, url, input) {
     const index = github.comments.findIndex(({ id }) => route.endsWith(`/issues/comments/${id}`));
     const page = (items) => {
-      const [size, number] = [Number(url.searchParams.get('per_page') ?? 30), Number(url.searchParams.get('page') ?? 1)];
+      const [size, number] = [
+        Number(url.searchParams.get('per_page') ?? 30),
+        Number(url.searchParams.get('page') ?? 1),
+      ];
       url.searchParams.set('page', number + 1);
-      return [200, items.slice((number - 1) * size, number * size), number * size < items.length ? { link: `<${url}>; rel="next"` } : {}];
+      return [
+        200,
+        items.slice((number - 1) * size, number * size),
+        number * size < items.length ? { link: `<${url}>; rel="next"` } : {},
+      ];
     };
     if (route === 'POST /api/graphql') return [200, { data: { viewer: BOT } }];
     if (route === 'GET /pulls/1') return [200, pull];
@@ -47,10 +54,14 @@ export async function startGitHub(pull) {
     const url = new URL(request.url, `http://${request.headers.host}`);
     const route = `${request.method} ${url.pathname.replace('/api/v3/repos/acme/shop', '')}`;
     const input = JSON.parse((await text(request)) || '{}');
-    const normal = () => (request.headers.authorization?.endsWith(TOKEN) ? serve(route, url, input) : [401, { message: 'Bad credentials' }]);
+    const normal = () =>
+      request.headers.authorization?.endsWith(TOKEN) ? serve(route, url, input) : [401, { message: 'Bad credentials' }];
     const answer = github.intercept?.(route, normal) ?? normal();
     if (answer === 'reset') request.socket.destroy();
-    else if (answer !== 'hang') response.writeHead(answer[0], { 'content-type': 'application/json', ...answer[2] }).end(JSON.stringify(answer[1]));
+    else if (answer !== 'hang')
+      response
+        .writeHead(answer[0], { 'content-type': 'application/json', ...answer[2] })
+        .end(JSON.stringify(answer[1]));
   });
   github.url = `http://127.0.0.1:${await listen(server)}`;
   return github;

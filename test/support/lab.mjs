@@ -15,7 +15,9 @@ export const helms = [3, 4];
 
 /** A fresh namespace, and a folder to go with it. */
 export async function newPlace() {
-  const ns = `t${randomBytes(6).toString('hex').replace(/\d/g, (digit) => 'ghijklmnop'[digit])}`;
+  const ns = `t${randomBytes(6)
+    .toString('hex')
+    .replace(/\d/g, (digit) => 'ghijklmnop'[digit])}`;
   await cluster.must('POST', '/api/v1/namespaces', { metadata: { name: ns } });
   return { ns, folder: path.join(shared.folder, ns) };
 }
@@ -24,18 +26,35 @@ export function cli(args, { helm = 4, user = 'reader', cwd, env, ...options }) {
   const home = path.join(shared.folder, `home-${randomBytes(6).toString('hex')}`);
   writeTree(home, { '.kube/config': cluster.kubeconfig(user) });
   const PATH = [path.dirname(toolPath(`helm${helm}`)), '/usr/bin', '/bin'].join(path.delimiter);
-  return exec(toolPath('node'), [path.join(shared.folder, 'action/dist/cli/index.js'), ...args], { cwd, env: { PATH, HOME: home, ...env }, ...options });
+  return exec(toolPath('node'), [path.join(shared.folder, 'action/dist/cli/index.js'), ...args], {
+    cwd,
+    env: { PATH, HOME: home, ...env },
+    ...options,
+  });
 }
 
 export const rulesOf = (job) => job.findings.filter(({ severity }) => severity !== 'notice').map(({ rule }) => rule);
-export const writesOf = (release) => release.resources.filter(({ action }) => action !== 'none').map(({ action, kind, name }) => `${action} ${kind}/${name}`).sort();
+export const writesOf = (release) =>
+  release.resources
+    .filter(({ action }) => action !== 'none')
+    .map(({ action, kind, name }) => `${action} ${kind}/${name}`)
+    .sort();
 export const changesOf = (release) => release.resources.flatMap((resource) => resource.changes);
 
 /**
  * Deploys `base` as the release `web`, and opens a pull request with `head`. `deployed` is how the installed files
  * differ, or false for no install. `release` and `config` go into the config file; `config: null` leaves it out.
  */
-export async function scenario({ helm = 4, base = web, head = {}, deployed = {}, release = {}, config = {}, install = [], ...options } = {}) {
+export async function scenario({
+  helm = 4,
+  base = web,
+  head = {},
+  deployed = {},
+  release = {},
+  config = {},
+  install = [],
+  ...options
+} = {}) {
   const { ns, folder } = await newPlace();
   const fill = (value) => (typeof value === 'string' ? value.replaceAll('$NS', ns) : value);
   const filled = (files) => Object.fromEntries(Object.entries(files).map(([name, entry]) => [fill(name), fill(entry)]));

@@ -20,7 +20,9 @@ export async function startProxy(cluster, { fault = () => {}, delay = 0 } = {}) 
     if (verdict === 'reset') return request.socket.destroy();
     if (verdict === 'hang') return;
     if (verdict && typeof verdict !== 'function') {
-      const [code, content = JSON.stringify({ kind: 'Status', code, message: http.STATUS_CODES[code] })] = [verdict].flat();
+      const [code, content = JSON.stringify({ kind: 'Status', code, message: http.STATUS_CODES[code] })] = [
+        verdict,
+      ].flat();
       return response.writeHead(code, { 'retry-after': '0' }).end(content);
     }
     const relay = async (reply) => {
@@ -28,7 +30,10 @@ export async function startProxy(cluster, { fault = () => {}, delay = 0 } = {}) 
       response.writeHead(reply.statusCode).end(JSON.stringify(verdict(JSON.parse(await buffer(reply)))));
     };
     const forwarded = verdict ? { ...headers, 'accept-encoding': 'identity' } : headers;
-    https.request(cluster.url + url, { method, headers: forwarded, agent }, relay).on('error', () => response.destroy()).end(body);
+    https
+      .request(cluster.url + url, { method, headers: forwarded, agent }, relay)
+      .on('error', () => response.destroy())
+      .end(body);
   });
   const url = `https://127.0.0.1:${await listen(server)}`;
   return { url, requests, kubeconfig: (user) => cluster.kubeconfig(user, { servers: { lab: url } }) };

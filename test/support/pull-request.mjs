@@ -5,7 +5,16 @@ import { root, toolPath } from '../../scripts/tools.mjs';
 import { BOT, startGitHub, TOKEN } from './github.mjs';
 import { exec, readTree, succeed, writeTree } from './system.mjs';
 
-const identity = ['-c', 'user.name=test', '-c', 'user.email=test@example.test', '-c', 'commit.gpgsign=false', '-c', 'core.autocrlf=false'];
+const identity = [
+  '-c',
+  'user.name=test',
+  '-c',
+  'user.email=test@example.test',
+  '-c',
+  'commit.gpgsign=false',
+  '-c',
+  'core.autocrlf=false',
+];
 export const git = (cwd, ...args) => succeed('git', [...identity, ...args], { cwd });
 
 export async function commit(folder, files) {
@@ -16,7 +25,9 @@ export async function commit(folder, files) {
 }
 
 const manifest = parse(fs.readFileSync(path.join(root, 'action.yml'), 'utf8'));
-const defaults = Object.fromEntries(Object.entries(manifest.inputs).map(([name, input]) => [name, input.default ?? '']));
+const defaults = Object.fromEntries(
+  Object.entries(manifest.inputs).map(([name, input]) => [name, input.default ?? '']),
+);
 
 /** A repository whose `main` holds `base`, a pull request into it, and a stand-in GitHub that serves it. */
 export async function openPullRequest(folder, base, { action = root, fork = false, author = 'author' } = {}) {
@@ -52,10 +63,26 @@ export async function openPullRequest(folder, base, { action = root, fork = fals
   }
 
   /** One job, as a runner does it: a depth-1 checkout, then the action. */
-  async function run({ helm = 4, inputs = {}, env = {}, event = 'pull_request', payload, ref = 'refs/pull/1/merge', prepare, onStart, node = [] } = {}) {
+  async function run({
+    helm = 4,
+    inputs = {},
+    env = {},
+    event = 'pull_request',
+    payload,
+    ref = 'refs/pull/1/merge',
+    prepare,
+    onStart,
+    node = [],
+  } = {}) {
     const job = fs.mkdtempSync(path.join(folder, 'job-'));
     const at = (name) => path.join(job, name);
-    writeTree(job, { output: '', summary: '', 'home/.keep': '', 'temp/.keep': '', 'event.json': JSON.stringify(payload ?? { ...activity, pull_request: pull }) });
+    writeTree(job, {
+      output: '',
+      summary: '',
+      'home/.keep': '',
+      'temp/.keep': '',
+      'event.json': JSON.stringify(payload ?? { ...activity, pull_request: pull }),
+    });
     await git(job, 'init', '--quiet', 'workspace');
     await git(at('workspace'), 'remote', 'add', 'origin', `file://${origin}`);
     await git(at('workspace'), 'fetch', '--quiet', '--depth=1', 'origin', ref);
@@ -64,7 +91,9 @@ export async function openPullRequest(folder, base, { action = root, fork = fals
     const before = readTree(at('workspace'));
 
     const given = Object.entries({ ...defaults, 'github-token': TOKEN, ...inputs });
-    const programs = [...(helm ? [toolPath(`helm${helm}`)] : []), toolPath('node')].map((program) => path.dirname(program));
+    const programs = [...(helm ? [toolPath(`helm${helm}`)] : []), toolPath('node')].map((program) =>
+      path.dirname(program),
+    );
     const runner = {
       PATH: [at('bin'), ...programs, '/usr/bin', '/bin'].join(path.delimiter),
       HOME: at('home'),
@@ -86,11 +115,17 @@ export async function openPullRequest(folder, base, { action = root, fork = fals
       ...Object.fromEntries(given.map(([name, value]) => [`INPUT_${name.toUpperCase()}`, value])),
     };
     const started = performance.now();
-    const { code, out, err } = await exec(toolPath('node'), [...node, path.join(action, manifest.runs.main)], { cwd: at('workspace'), env: { ...runner, ...env }, onStart });
+    const { code, out, err } = await exec(toolPath('node'), [...node, path.join(action, manifest.runs.main)], {
+      cwd: at('workspace'),
+      env: { ...runner, ...env },
+      onStart,
+    });
     const milliseconds = performance.now() - started;
 
     const read = (file) => (file ? fs.readFileSync(file, 'utf8') : '');
-    const outputs = Object.fromEntries([...read(at('output')).matchAll(/^(\S+)<<(\S+)\n(.*?)\n\2$/gms)].map(([, name, , value]) => [name, value]));
+    const outputs = Object.fromEntries(
+      [...read(at('output')).matchAll(/^(\S+)<<(\S+)\n(.*?)\n\2$/gms)].map(([, name, , value]) => [name, value]),
+    );
     const texts = {
       log: (out + err).replace(/^::add-mask::.*\n/gm, ''),
       summary: read(at('summary')),

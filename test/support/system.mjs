@@ -54,7 +54,12 @@ export async function freePorts(count) {
 
 export async function waitUntil(what, check) {
   for (let tries = 0; tries < 600; tries++) {
-    if (await Promise.resolve().then(check).catch(() => false)) return;
+    if (
+      await Promise.resolve()
+        .then(check)
+        .catch(() => false)
+    )
+      return;
     await sleep(100);
   }
   throw new Error(`Timed out waiting for ${what}`);

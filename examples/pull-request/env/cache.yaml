@@ -1,0 +1,2 @@
+# The default port.
+port: 6379

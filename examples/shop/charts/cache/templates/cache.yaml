@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: cache
+spec:
+  ports:
+    - port: { { .Values.port } }

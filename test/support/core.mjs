@@ -1,0 +1,97 @@
+import { builtInFallback, customSchema } from '../../src/plan/fallback-schema.ts';
+import { isBuiltIn, looksClusterScoped } from '../../src/plan/kinds.ts';
+import { isSecret, parseManifest, place } from '../../src/plan/manifest.ts';
+import { planResources } from '../../src/plan/release.ts';
+import { planValues } from '../../src/plan/values.ts';
+import { predictedFailures } from '../../src/policy/failures.ts';
+import { judge } from '../../src/policy/gate.ts';
+import { flagNoise } from '../../src/policy/noise.ts';
+import { risksOf } from '../../src/policy/risks.ts';
+import { Collector } from '../../src/redact/collect.ts';
+import { Secrets } from '../../src/redact/secrets.ts';
+import { reportOf } from '../../src/run.ts';
+
+export const resource = (kind, name, rest, apiVersion = 'v1') => ({
+  apiVersion,
+  kind,
+  ...rest,
+  metadata: { name, ...rest?.metadata },
+});
+export const config = (data, name = 'a') => resource('ConfigMap', name, { data });
+export const workload = (container, pod, spec) =>
+  resource(
+    'Deployment',
+    'web',
+    { spec: { ...spec, template: { spec: { ...pod, containers: [{ name: 'web', ...container }] } } } },
+    'apps/v1',
+  );
+
+const placed = (objects) =>
+  parseManifest(objects.map((object) => JSON.stringify(object)).join('\n---\n'), 'chart/templates/a.yaml').map((doc) =>
+    place(doc, 'shop', !looksClusterScoped(doc.kind)),
+  );
+
+/** Runs the pure core on plain objects, without a cluster. Each release is `{before, after}`, and optionally more. */
+export function report(releases, { failOn = [], rules = [], ignore = [], mask = [], isChange = true } = {}) {
+  const secrets = new Secrets();
+  for (const value of mask) secrets.add(value, true);
+  const planned = [releases]
+    .flat()
+    .map(
+      ({
+        before = [],
+        base = before,
+        after = [],
+        again,
+        values = [{}, {}],
+        supplied = {},
+        findings = [],
+        name = 'web',
+        environment,
+      }) => {
+        const upgrade = { name, namespace: 'shop', operation: 'upgrade', method: 'client-side', runsHooks: true };
+        const side = (objects) => ({ objects: placed(objects), crds: [] });
+        const resources = planResources({
+          ...{
+            upgrade,
+            stored: placed(before),
+            base: { ...side(base), again: again && base === after ? placed(again) : undefined },
+            head: { ...side(after), again: again && placed(again) },
+          },
+          liveOf: () => 'unknown',
+          formOf: (doc) => ({
+            schema: isBuiltIn(doc.apiVersion) ? builtInFallback : customSchema(),
+            secret: isSecret(doc),
+            hasStatus: true,
+          }),
+        }).map((plan) => flagNoise(plan, { release: name, environment }, ignore));
+        const collector = new Collector(secrets);
+        for (const object of [...before, ...after, ...resources.map((plan) => plan.after)]) collector.add(object);
+        collector.addSupplied(supplied, []);
+        collector.addValues(values);
+        const [old, now] = values.map((user) => ({ defaults: {}, user }));
+        return {
+          ...{
+            name,
+            environment,
+            namespace: 'shop',
+            chart: 'charts/web',
+            chartVersion: {},
+            status: 'upgrade',
+            resources,
+          },
+          values: planValues(old, old, now),
+          findings: [
+            ...findings,
+            ...resources.flatMap((plan) => [...predictedFailures(plan, upgrade), ...risksOf(plan)]),
+          ],
+          hiddenValues: { concealed: collector.concealed },
+        };
+      },
+    );
+  return judge(reportOf(planned, [], { secrets }), { failOn: new Set(failOn), rules, optional: new Set() }, isChange);
+}
+
+/** The diff lines of one changed object. */
+export const diffOf = (before, after, rest) =>
+  report({ before: [before], after: [after], ...rest }).releases[0].resources.flatMap(({ diff }) => diff);
