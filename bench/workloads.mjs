@@ -15,7 +15,7 @@ function bigCrd(megabytes, word) {
     },
   ];
   return stringify(
-    crd('bench.example.test', { type: 'object', properties: Object.fromEntries(times(megabytes * 4300, field)) }),
+    crd('bench.example.test', { type: 'object', properties: Object.fromEntries(times(megabytes * 4000, field)) }),
     { lineWidth: 0 },
   );
 }

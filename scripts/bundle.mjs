@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import ncc from '@vercel/ncc';
+import { transform } from 'esbuild';
 import { parse } from 'yaml';
 import * as z from 'zod/mini';
 import { root } from './tools.mjs';
@@ -17,18 +18,19 @@ const write = (file, content) => {
 fs.rmSync('build', { recursive: true, force: true });
 execFileSync('node_modules/.bin/tsc', { stdio: 'inherit' });
 fs.rmSync('dist', { recursive: true, force: true });
+// @actions/core and @actions/github import undici for a proxy agent and a fetch that the action does not use (see
+// src/github/api.ts). Loading it took a sixth of a small plan's time, so a stand-in takes its place.
+const externals = { undici: './no-undici.cjs' };
+write('dist/action/no-undici.cjs', 'exports.ProxyAgent = class {};\n');
 for (const name of ['action', 'cli']) {
-  const options = {
-    cache: false,
-    minify: !process.env.READABLE,
-    quiet: true,
-    target: 'es2022',
-    license: 'licenses.txt',
-  };
+  const options = { externals, cache: false, quiet: true, target: 'es2022', license: 'licenses.txt' };
   const { code, assets } = await ncc(path.resolve(`build/${name}.js`), options);
-  write(`dist/${name}/index.js`, code);
-  for (const [file, { source }] of Object.entries(assets))
-    write(`dist/${name}/${file}`, String(source).replaceAll('\r\n', '\n'));
+  for (const [file, { source }] of Object.entries({ ...assets, 'index.js': { source: code } })) {
+    const text = String(source).replaceAll('\r\n', '\n');
+    // ncc minifies only the entry, and start-up time follows the size of the chunks. Names stay, for stack traces.
+    const minify = { minifyWhitespace: true, minifySyntax: true, format: 'esm', legalComments: 'none', lineLimit: 500 };
+    write(`dist/${name}/${file}`, file.endsWith('.js') ? (await transform(text, minify)).code : text);
+  }
 }
 fs.chmodSync('dist/cli/index.js', 0o755);
 

@@ -1,4 +1,6 @@
+import { text } from 'node:stream/consumers';
 import { defaults } from '@actions/github/lib/utils';
+import { HttpClient } from '@actions/http-client';
 import { Octokit } from '@octokit/rest';
 import { retry } from '../system/retry.ts';
 import { statusOf } from './failure.ts';
@@ -15,6 +17,30 @@ function waitFor(error: Error, attempt: number): number | undefined {
   return status === 429 || status >= 500 ? 0 : undefined;
 }
 
+/** As much of `fetch` as Octokit uses, on the runner's own client, which knows its proxy and loads far faster. */
+function fetchWith(seconds: number) {
+  const client = new HttpClient(undefined, [], {
+    keepAlive: true,
+    socketTimeout: seconds * 1000,
+    allowRedirects: false,
+  });
+  return async (
+    url: string,
+    { method, body, headers }: { method: string; body?: string; headers: Record<string, string> },
+  ) => {
+    const { message } = await client.request(method, url, body ?? null, headers);
+    const content = await text(message);
+    const fields = new Map(Object.entries(message.headers).map(([name, value]) => [name, String(value)]));
+    return {
+      url,
+      status: message.statusCode,
+      statusText: message.statusMessage,
+      headers: fields,
+      text: async () => content,
+    };
+  };
+}
+
 export interface Api {
   octokit: Octokit;
   repo: { owner: string; repo: string };
@@ -28,17 +54,12 @@ export interface Api {
 export function connect(token: string, timeoutSeconds: number): Api {
   const [owner = '', repo = ''] = process.env.GITHUB_REPOSITORY?.split('/') ?? [];
   const quiet = () => {};
-  // `defaults` has the API's address on GitHub Enterprise Server, and the runner's proxy.
   const octokit = new Octokit({
-    ...defaults,
+    // `defaults` has the API's address on GitHub Enterprise Server.
+    baseUrl: defaults.baseUrl,
     auth: token,
+    request: { fetch: fetchWith(Math.min(REQUEST_SECONDS, timeoutSeconds)) },
     log: { debug: quiet, info: quiet, warn: quiet, error: quiet },
-  });
-  octokit.hook.before('request', (options) => {
-    options.request = {
-      ...options.request,
-      signal: AbortSignal.timeout(Math.min(REQUEST_SECONDS, timeoutSeconds) * 1000),
-    };
   });
   return { octokit, repo: { owner, repo }, persist: (step) => retry(step, waitFor) };
 }

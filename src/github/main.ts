@@ -57,6 +57,7 @@ async function makeReport(
   start: Start,
   secrets: Secrets,
   hide: (value: string) => void,
+  onFirstRelease: () => void,
 ): Promise<Report> {
   const { isChange, commit } = start.event;
   const workspace = await start.workspace;
@@ -67,6 +68,7 @@ async function makeReport(
     return judge(merged, settings.trust.policy, isChange);
   }
   const helm = once(async () => {
+    onFirstRelease();
     const found = await provideHelm(inputs.helmVersion, await start.helmOnPath, inputs.helmMirror);
     core.info(`Using Helm ${found.version} at ${found.path}`);
     return found;
@@ -89,7 +91,8 @@ export async function main(start: Start | Error): Promise<void> {
     const inputs = readInputs(core.getInput);
     for (const value of [...inputs.mask, inputs.token]) hide(value);
     publisher = new Publisher(inputs, start.event);
-    const [report] = await Promise.all([makeReport(inputs, start, secrets, hide), start.idle.then(publisher.connect)]);
+    const { connect } = publisher;
+    const report = await makeReport(inputs, start, secrets, hide, () => void connect().catch(() => {}));
     await publisher.publish(report, (await start.workspace).changed);
   } catch (error) {
     const reason = secrets.hide(describeError(error));

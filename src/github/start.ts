@@ -8,6 +8,7 @@ export interface Start {
   event: Event;
   workspace: Promise<Workspace>;
   helmOnPath: Promise<Helm | undefined>;
+  /** Settles when git is busy fetching, or done. Loading code before that would only hold git up. */
   idle: Promise<unknown>;
 }
 
@@ -21,11 +22,17 @@ export function start(): Start | Error {
     } = process.env;
     const event = readEvent();
     const timeoutSeconds = Number(timeout) || undefined;
-    const git = new Git(root, { timeoutSeconds, auth: serverUrl && token ? { serverUrl, token } : undefined });
-    const [workspace, helmOnPath] = [openWorkspace(git, event.base), findHelm(timeoutSeconds)];
-    // Whoever needs them awaits them and gets the error.
-    Promise.allSettled([workspace, helmOnPath]);
-    return { event, workspace, helmOnPath, idle: Promise.resolve() };
+    let onFetch = () => {};
+    const fetching = new Promise<void>((resolve) => {
+      onFetch = resolve;
+    });
+    const git = new Git(root, { timeoutSeconds, onFetch, auth: serverUrl && token ? { serverUrl, token } : undefined });
+    const workspace = openWorkspace(git, event.base);
+    // Whoever needs these awaits them and gets the error.
+    const idle = Promise.race([fetching, workspace.catch(() => {})]);
+    const helmOnPath = idle.then(() => findHelm(timeoutSeconds));
+    helmOnPath.catch(() => {});
+    return { event, workspace, helmOnPath, idle };
   } catch (error) {
     return error as Error;
   }

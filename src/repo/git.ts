@@ -5,6 +5,8 @@ import { once } from '../json.ts';
 import { scratchFolder } from '../system/cleanup.ts';
 import { inheritedEnv, type Result, run, start } from '../system/process.ts';
 
+import { type GitObject, objectReader } from './git-objects.ts';
+
 /** What a changed path is on the base side. `undefined`: it does not exist there. */
 export type BaseEntry = { type: 'file' | 'link' | 'submodule'; blob: string; executable: boolean } | undefined;
 
@@ -12,6 +14,7 @@ export interface GitOptions {
   /** For fetching where the checkout left no credentials. */
   auth?: { serverUrl: string; token: string };
   timeoutSeconds?: number;
+  onFetch?(): void;
 }
 
 const types: Record<string, 'link' | 'submodule'> = { '120000': 'link', '160000': 'submodule' };
@@ -21,10 +24,13 @@ export class Git {
   readonly root: string;
   readonly #options: GitOptions;
   readonly #env: NodeJS.ProcessEnv;
+  /** A repository of our own, whose objects the real one borrows through the environment. */
+  readonly #scratch = scratchFolder('git');
 
   constructor(root: string, options: GitOptions = {}) {
     this.root = root;
     this.#options = options;
+    mkdirSync(path.join(this.#scratch, 'objects'));
     // In a container job the workspace belongs to another user.
     const config = [['safe.directory', root]];
     const { auth } = options;
@@ -43,33 +49,38 @@ export class Git {
       ...inheritedEnv(),
       ...Object.fromEntries(entries),
       GIT_CONFIG_COUNT,
+      GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(path.join(this.#scratch, 'objects')),
       GIT_TERMINAL_PROMPT: '0',
       GIT_OPTIONAL_LOCKS: '0',
     };
   }
 
-  attempt(...args: string[]): Promise<Result> {
-    return run('git', args, { cwd: this.root, env: this.#env, timeoutSeconds: this.#options.timeoutSeconds });
+  #run(args: string[], env?: NodeJS.ProcessEnv): Promise<Result> {
+    return run('git', args, {
+      cwd: this.root,
+      env: { ...this.#env, ...env },
+      timeoutSeconds: this.#options.timeoutSeconds,
+    });
   }
 
   async text(...args: string[]): Promise<string> {
-    const { ok, out, err } = await this.attempt(...args);
+    const { ok, out, err } = await this.#run(args);
     if (!ok) throw new UserError(`git ${args[0]} failed: ${err.trim()}`);
     return out.toString();
   }
 
   /** The output, or undefined if git fails. */
   async optional(...args: string[]): Promise<string | undefined> {
-    const { ok, out } = await this.attempt(...args);
+    const { ok, out } = await this.#run(args);
     return ok ? out.toString().trim() : undefined;
   }
 
-  /** From here on, git works in a scratch repository that borrows the real one's objects, config and index. */
-  readonly #redirectWrites = once(async () => {
-    const asked = ['objects', 'shallow', 'config', 'index'].flatMap((name) => ['--git-path', name]);
+  /** The environment for commands that write, or that need the history they fetched. */
+  readonly inScratch = once(async (): Promise<NodeJS.ProcessEnv> => {
+    const asked = ['objects', 'shallow', 'config'].flatMap((name) => ['--git-path', name]);
     const [head = '', ...paths] = (await this.text('rev-parse', 'HEAD', ...asked)).trim().split('\n');
-    const [objects = '', shallow = '', config = '', index = ''] = paths.map((file) => path.resolve(this.root, file));
-    const folder = scratchFolder('git');
+    const [objects = '', shallow = '', config = ''] = paths.map((file) => path.resolve(this.root, file));
+    const folder = this.#scratch;
     const files = {
       HEAD: head,
       'refs/heads/checkout': head,
@@ -81,13 +92,20 @@ export class Git {
       writeFileSync(path.join(folder, name), `${content}\n`);
     }
     if (existsSync(shallow)) copyFileSync(shallow, path.join(folder, 'shallow'));
-    Object.assign(this.#env, { GIT_DIR: folder, GIT_WORK_TREE: this.root, GIT_INDEX_FILE: index });
+    return { GIT_DIR: folder };
   });
 
   async fetch(commits: string[], depth: number): Promise<Result> {
-    await this.#redirectWrites();
     const quiet = ['--quiet', '--no-tags', '--no-write-fetch-head', '--no-auto-gc', '--no-recurse-submodules'];
-    return this.attempt('-c', 'fetch.unpackLimit=1', 'fetch', ...quiet, `--depth=${depth}`, 'origin', ...commits);
+    const args = ['-c', 'fetch.unpackLimit=1', 'fetch', ...quiet, `--depth=${depth}`, 'origin', ...commits];
+    const fetching = this.#run(args, await this.inScratch());
+    this.#options.onFetch?.();
+    return fetching;
+  }
+
+  async mergeBase(commit: string): Promise<string | undefined> {
+    const { ok, out } = await this.#run(['merge-base', commit, 'HEAD'], await this.inScratch());
+    return ok ? out.toString().trim() : undefined;
   }
 
   /** The paths that differ between a commit and HEAD or, without `head`, the working tree. */
@@ -126,42 +144,17 @@ export class Git {
     return list.split('\0').filter(Boolean);
   }
 
-  /** One git process serves all blobs, in the order in which they were asked for. */
-  readonly #blobs = once(() => {
-    const [child] = start('git', ['cat-file', '--batch'], { cwd: this.root, env: this.#env });
-    const waiting: ((blob: Buffer | undefined) => void)[] = [];
-    let chunks: Buffer[] = [];
-    let [have, need] = [0, 1];
-    child.stdout.on('data', (chunk: Buffer) => {
-      chunks.push(chunk);
-      have += chunk.length;
-      if (have < need) return;
-      let data = Buffer.concat(chunks);
-      for (;;) {
-        const body = data.indexOf('\n') + 1;
-        const size = Number(data.toString('latin1', 0, body).split(' ')[2] ?? -1);
-        need = body ? body + size + 1 : data.length + 1;
-        if (data.length < need) break;
-        waiting.shift()?.(size < 0 ? undefined : data.subarray(body, body + size));
-        data = data.subarray(need);
-      }
-      [chunks, have] = [[data], data.length];
-    });
-    let ended = false;
-    child.on('close', () => {
-      ended = true;
-      for (const answer of waiting.splice(0)) answer(undefined);
-    });
-    return (id: string) =>
-      new Promise<Buffer | undefined>((resolve) => {
-        if (ended) return resolve(undefined);
-        waiting.push(resolve);
-        child.stdin.write(`${id}\n`);
-      });
-  });
+  readonly #reader = once(() =>
+    objectReader(start('git', ['cat-file', '--batch'], { cwd: this.root, env: this.#env })[0]),
+  );
+
+  /** Undefined if the repository does not have it. */
+  object(name: string): Promise<GitObject | undefined> {
+    return this.#reader()(name);
+  }
 
   async blob(id: string): Promise<Buffer> {
-    const blob = await this.#blobs()(id);
+    const blob = (await this.object(id))?.content;
     if (!blob) throw new UserError(`git cannot read the object ${id} of the base commit.`);
     return blob;
   }

@@ -20,7 +20,7 @@ export type BaseHint =
   | { type: 'none' };
 
 async function haveCommit(git: Git, commit: string, optional = false): Promise<string | undefined> {
-  if ((await git.attempt('cat-file', '-e', `${commit}^{tree}`)).ok) return commit;
+  if (await git.object(`${commit}^{tree}`)) return commit;
   const { ok, err } = await git.fetch([commit], 1);
   if (ok || optional) return ok ? commit : undefined;
   throw new UserError(
@@ -33,17 +33,16 @@ async function baseOfPullRequest(
   pull: Extract<BaseHint, { type: 'pull-request' }>,
 ): Promise<string | undefined> {
   // `HEAD^1` does not exist at depth 1, but the commit still names its parents.
-  const [id, commit] = await Promise.all([
-    git.optional('rev-parse', 'HEAD'),
-    git.optional('cat-file', 'commit', 'HEAD'),
-  ]);
-  if (!id || !commit) throw new UserError('The workspace is not a git checkout. Run actions/checkout first.');
+  const [head] = await Promise.all([git.object('HEAD'), git.inScratch().catch(() => {})]);
+  if (!head)
+    throw new UserError('The workspace is not a git checkout. Run actions/checkout first, with git installed.');
+  const [id, commit] = [head.id, head.content.toString()];
   const [first, second] = [...(commit.split('\n\n')[0] ?? '').matchAll(/^parent (\w+)$/gm)].map((match) => match[1]);
   // The event's base can be older than the test merge's first parent.
   if (first && second && id !== pull.head && (second === pull.head || id === pull.merge)) return haveCommit(git, first);
   for (const depth of [0, 50, 1000, 2 ** 31 - 1]) {
     if (depth) await git.fetch([pull.base, pull.head], depth);
-    const mergeBase = await git.optional('merge-base', pull.base, 'HEAD');
+    const mergeBase = await git.mergeBase(pull.base);
     if (mergeBase === id && id !== pull.head) break;
     if (mergeBase) return mergeBase;
   }
