@@ -18,6 +18,8 @@ inputs:
   config:
     description: The config file. The default one may be absent.
     default: .github/helm-plan.yaml
+  working-directory:
+    description: The root of the checkout, if actions/checkout was given a `path`.
   releases:
     description: The config's `releases` list, inline. It replaces the file's.
   environment:

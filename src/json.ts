@@ -75,30 +75,3 @@ export function parseJson(text: string): Json {
 }
 
 export const toJson = (value: unknown): string => stringify(value) ?? 'null';
-
-export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, [T, ...T[]]> {
-  const groups = new Map<string, [T, ...T[]]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
-}
-
-interface Cache<K, V> {
-  has(key: K): boolean;
-  get(key: K): V | undefined;
-  set(key: K, value: V): unknown;
-}
-
-export function cached<K, V>(cache: Cache<K, V>, key: K, make: () => V): V {
-  if (!cache.has(key)) cache.set(key, make());
-  return cache.get(key) as V;
-}
-
-export function once<V>(make: () => V): () => V {
-  const cache = new Map<0, V>();
-  return () => cached(cache, 0, make);
-}

@@ -6,18 +6,13 @@ import type { Revision } from '../helm/record.ts';
 import { readHistory, readRevision } from '../helm/storage.ts';
 import type { Report } from '../report.ts';
 import { reportOf, type Services } from '../run.ts';
-import { clusterOf, namespaceOf } from './session.ts';
+import { clusterOf } from './session.ts';
 
 export const compareFlags = flagTable('live', '');
 
-async function find(
-  reference: string,
-  version: string | undefined,
-  flags: Flags,
-  services: Services,
-): Promise<Revision> {
+async function find(reference: string, version: string | undefined, services: Services): Promise<Revision> {
   const { client, namespace: home } = clusterOf(services);
-  const [name = '', namespace = namespaceOf(flags) ?? home] = reference.split('/').reverse();
+  const [name = '', namespace = home] = reference.split('/').reverse();
   if (!/^[a-z0-9][a-z0-9.-]*$/.test(name)) throw new UserError(`"${name}" is not the name of a release.`);
   const number = wholeNumber('The revision', version, 1);
   const found = number
@@ -35,15 +30,12 @@ async function compare(revisions: [Revision, Revision], live: [boolean, boolean]
 
 export async function revision(flags: Flags, services: Services): Promise<Report> {
   const [name = '', from, to] = flags.positionals;
-  const revisions = await Promise.all([find(name, from, flags, services), find(name, to, flags, services)]);
+  const revisions = await Promise.all([find(name, from, services), find(name, to, services)]);
   return compare(revisions, [false, flags.has('live')], services);
 }
 
 export async function release(flags: Flags, services: Services): Promise<Report> {
   const [first = '', second = ''] = flags.positionals;
-  const revisions = await Promise.all([
-    find(first, undefined, flags, services),
-    find(second, undefined, flags, services),
-  ]);
+  const revisions = await Promise.all([find(first, undefined, services), find(second, undefined, services)]);
   return compare(revisions, [flags.has('live'), flags.has('live')], services);
 }

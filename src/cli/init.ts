@@ -21,20 +21,9 @@ export const initFlags = flagTable('force', 'config');
 
 /** Every YAML file that could be a values file. */
 async function candidateFiles(git: Git, tree: Tree): Promise<Map<string, JsonMap>> {
-  const listed = await git.text(
-    'ls-files',
-    '-z',
-    '--cached',
-    '--others',
-    '--exclude-standard',
-    '--',
-    '*.yaml',
-    '*.yml',
-  );
+  const listed = await git.files('*.yaml', '*.yml');
   const files = new Map<string, JsonMap>();
-  for (const file of listed
-    .split('\0')
-    .filter((name) => name && !/(^|\/)(\.github|templates|crds)\/|(^|\/)Chart\.yaml$/.test(name))) {
+  for (const file of listed.filter((name) => !/(^|\/)(\.github|templates|crds)\/|(^|\/)Chart\.yaml$/.test(name))) {
     if (path.basename(file) === 'values.yaml' && tree.isFile(path.posix.join(file, '../Chart.yaml'))) continue;
     const values = await attempt(tree.read(file, limits.valuesBytes).then((content) => parseValues(content, file)));
     if (!(values instanceof UserError) && !('apiVersion' in values && 'kind' in values)) files.set(file, values);

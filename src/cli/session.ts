@@ -1,10 +1,10 @@
 import { Clusters } from '../cluster/cluster.ts';
 import { Kubeconfig } from '../cluster/kubeconfig.ts';
+import { once } from '../collections.ts';
 import { type Flags, flagTable } from '../config/helm-args.ts';
 import { wholeNumber } from '../config/inputs.ts';
 import { UserError } from '../errors.ts';
 import { findHelm, isSupported } from '../helm/binary.ts';
-import { once } from '../json.ts';
 import { limits } from '../limits.ts';
 import type { Secrets } from '../redact/secrets.ts';
 import { Git } from '../repo/git.ts';
@@ -31,7 +31,8 @@ function progressReporter(): Services['onProgress'] {
 }
 
 /** What the flags that all commands share give to the engine. */
-export function servicesFor({ last, all }: Flags, secrets: Secrets): Services {
+export function servicesFor(flags: Flags, secrets: Secrets): Services {
+  const { last, all } = flags;
   const timeoutSeconds = wholeNumber('--render-timeout', last('render-timeout'), 1) ?? limits.timeoutSeconds;
   const onSecret = (value: string) => secrets.add(value, true);
   for (const value of all('mask')) onSecret(value);
@@ -50,7 +51,8 @@ export function servicesFor({ last, all }: Flags, secrets: Secrets): Services {
   const context = last('kube-context') ?? (process.env.HELM_KUBECONTEXT || undefined);
   return {
     ...{ helm, secrets, timeoutSeconds, onProgress: progressReporter(), whyNoCluster: '`--kubeconfig` is `none`' },
-    clusters: kubeconfig && new Clusters(kubeconfig, context, { timeoutSeconds, onSecret }),
+    clusters:
+      kubeconfig && new Clusters(kubeconfig, context, { timeoutSeconds, onSecret, namespace: namespaceOf(flags) }),
     contextLines: last('context') === '-1' ? Infinity : wholeNumber('--context', last('context')),
   };
 }

@@ -1,4 +1,4 @@
-import { cached, once } from '../json.ts';
+import { cached, once } from '../collections.ts';
 import { Client, type ClientOptions } from './client.ts';
 import { Discovery } from './discovery.ts';
 import { DryRuns } from './dry-run.ts';
@@ -19,13 +19,18 @@ export interface Cluster {
   dryRuns: DryRuns;
 }
 
+interface Options extends ClientOptions {
+  /** In place of each context's namespace. */
+  namespace?: string;
+}
+
 export class Clusters {
   readonly #kubeconfig: Kubeconfig;
   readonly #defaultContext: string | undefined;
-  readonly #options: ClientOptions;
+  readonly #options: Options;
   readonly #open = new Map<string, Cluster>();
 
-  constructor(kubeconfig: Kubeconfig, context: string | undefined, options: ClientOptions) {
+  constructor(kubeconfig: Kubeconfig, context: string | undefined, options: Options) {
     [this.#kubeconfig, this.#defaultContext, this.#options] = [
       kubeconfig,
       context ?? kubeconfig.currentContext,
@@ -36,6 +41,15 @@ export class Clusters {
 
   nameOf(context: string | undefined): string | undefined {
     return context ?? this.#defaultContext;
+  }
+
+  /** Undefined for a context that cannot be opened, which planning its releases reports. */
+  namespaceOf(context: string | undefined): string | undefined {
+    try {
+      return this.open(context).namespace;
+    } catch {
+      return undefined;
+    }
   }
 
   open(name: string | undefined): Cluster {
@@ -49,7 +63,13 @@ export class Clusters {
         schemas: new Schemas(client),
         dryRuns: new DryRuns(client),
       };
-      return { name: context.name, namespace: context.namespace, client, discovery, ...parts };
+      return {
+        name: context.name,
+        namespace: this.#options.namespace ?? context.namespace,
+        client,
+        discovery,
+        ...parts,
+      };
     });
   }
 }

@@ -1,5 +1,6 @@
+import { groupBy } from '../collections.ts';
 import { ClusterError } from '../errors.ts';
-import { get, getList, getText, groupBy, type Json, type JsonMap } from '../json.ts';
+import { get, getList, getText, type Json, type JsonMap } from '../json.ts';
 import { type KindInfo, typeOf } from '../plan/kinds.ts';
 import { groupOf } from '../plan/manifest.ts';
 import { type Client, jsonOf } from './client.ts';

@@ -1,4 +1,5 @@
-import { cached, getList, getText } from '../json.ts';
+import { cached } from '../collections.ts';
+import { getList, getText } from '../json.ts';
 import type { KindInfo } from '../plan/kinds.ts';
 import { groupOf, isSecret } from '../plan/manifest.ts';
 import type { ResourcePlan, Upgrade } from '../plan/types.ts';

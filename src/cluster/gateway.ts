@@ -2,8 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { once as event } from 'node:events';
 import http from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { cached, once } from '../collections.ts';
 import { UserError } from '../errors.ts';
-import { cached, getList, isMap, type JsonMap, once, toJson } from '../json.ts';
+import { getList, isMap, type JsonMap, parseJson, toJson } from '../json.ts';
 import type { KindInfo } from '../plan/kinds.ts';
 import { code } from '../words.ts';
 import { type Client, jsonOf, type Reply } from './client.ts';
@@ -12,6 +13,8 @@ import { AGGREGATED, type Discovery } from './discovery.ts';
 /** What one helm process may see. */
 export interface Visit {
   secretNamespaces: string[];
+  /** The release's namespace. Even without the right to its Secrets, a chart may learn that one is not there. */
+  home: string;
   /** The release's only record, if it is installed. */
   record?: JsonMap;
   /** Kinds to add to `.Capabilities`, and kinds that helm only needs to be able to map. */
@@ -90,9 +93,12 @@ export class Gateway {
     if (!isLookup && parts.name) return status(404, 'NotFound', 'not found');
     const allowed = state.secretNamespaces.some((namespace) => namespace === parts.namespace || namespace === '*');
     if (isSecret && !allowed) {
+      const answer = parts.namespace === state.home ? await this.#lookUp(state, route, isSecret) : undefined;
+      if (answer && (answer[0] === 404 || (!parts.name && !getList(parseJson(String(answer[1])), 'items').length)))
+        return answer;
       const where = parts.namespace ? `the namespace ${code(parts.namespace)}` : 'all namespaces';
       throw new UserError(
-        `The chart looks up Secrets in ${where}. Allow that with \`lookup-namespaces\` in the base branch's config.`,
+        `The chart looks up Secrets in ${where}. Allow that with \`lookup-namespaces\` in the base branch's config: in the release's entry, or for a new release in \`defaults\`.`,
       );
     }
     return this.#lookUp(state, route, isSecret);

@@ -1,4 +1,5 @@
-import { cached, getList, getText, groupBy, isMap, type JsonMap } from '../json.ts';
+import { cached, groupBy, weaklyCached } from '../collections.ts';
+import { getList, getText, isMap, type JsonMap } from '../json.ts';
 import { type KindInfo, typeOf } from '../plan/kinds.ts';
 import { isSecret, type Placed } from '../plan/manifest.ts';
 import type { Live } from '../plan/types.ts';
@@ -43,19 +44,12 @@ export class LiveReader {
       limit: String(Math.max(LEAST_PAGE, 2 * wanted)),
     };
     const route = `${objectRoute(kind, namespace)}?${new URLSearchParams(query)}`;
-    const list =
-      this.#lists.get(route)?.deref() ??
-      this.#client.get(route).then((reply) => {
-        const items = reply.status === 403 ? [] : getList(this.#client.expect(reply), 'items').filter(isMap);
-        return new Map(
-          items.map((item) => [
-            getText(item, 'metadata', 'name') ?? '',
-            { apiVersion: kind.apiVersion, kind: kind.kind, ...item },
-          ]),
-        );
-      });
-    this.#lists.set(route, new WeakRef(list));
-    return list;
+    return weaklyCached(this.#lists, route, async () => {
+      const reply = await this.#client.get(route);
+      const items = reply.status === 403 ? [] : getList(this.#client.expect(reply), 'items').filter(isMap);
+      const type = { apiVersion: kind.apiVersion, kind: kind.kind };
+      return new Map(items.map((item) => [getText(item, 'metadata', 'name') ?? '', { ...type, ...item }]));
+    });
   }
 
   /** Starts reading the objects that `found` does not have yet. */

@@ -1,4 +1,4 @@
-import { cached } from '../json.ts';
+import { cached } from '../collections.ts';
 import { customSchema } from '../plan/fallback-schema.ts';
 import { isBuiltIn } from '../plan/kinds.ts';
 import { groupOf } from '../plan/manifest.ts';

@@ -21,6 +21,8 @@ export interface Release {
   keepValues: string[];
   args: HelmArgs;
   lookupNamespaces: string[];
+  /** The change itself put it in its namespace, so that gives it no right to the Secrets there. */
+  isNewToNamespace?: boolean;
   /** helmfile's `installed: false`. */
   uninstall?: boolean;
 }

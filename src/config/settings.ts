@@ -1,6 +1,7 @@
+import path from 'node:path';
 import { attempt, FileError, UserError } from '../errors.ts';
 import { limits } from '../limits.ts';
-import type { Tree } from '../repo/tree.ts';
+import { Tree } from '../repo/tree.ts';
 import type { Workspace } from '../repo/workspace.ts';
 import { decodeText } from '../text.ts';
 import { DEFAULT_CONFIG } from './inputs.ts';
@@ -22,8 +23,13 @@ export async function readSettings(
   isChange: boolean,
 ): Promise<Settings> {
   const inline = releases === undefined ? undefined : { name: 'The input releases', text: releases };
-  const read = async (tree: Tree) =>
-    tree.isFile(config) ? { name: config, text: decodeText(await tree.read(config, limits.valuesBytes)) } : undefined;
+  // A file outside the repository was put there by the workflow, and is the same for both sides.
+  const inRepository = path.relative(head.root, path.resolve(head.root, config));
+  const outside = inRepository.startsWith('..') ? new Tree(head.root, { confined: false }) : undefined;
+  const read = async (side: Tree, tree = outside ?? side) =>
+    tree.isFile(inRepository)
+      ? { name: config, text: decodeText(await tree.read(inRepository, limits.valuesBytes)) }
+      : undefined;
   const [now, old] = await Promise.all([read(head), read(base)]);
   if (!now && config !== DEFAULT_CONFIG) throw new FileError(config, undefined, 'there is no such config file.');
   const own = await loadConfig(now, inline);
@@ -38,6 +44,6 @@ export async function readSettings(
   return {
     head: own,
     base: earlier instanceof UserError ? undefined : earlier,
-    trust: new Trust(own, isChange && old ? fallback : own, failOn),
+    trust: new Trust(own, isChange && old ? fallback : undefined, failOn),
   };
 }

@@ -21,11 +21,14 @@ export class Trust {
   readonly ignore: Matcher[];
   readonly #head: LoadedConfig;
   readonly #trusted: LoadedConfig;
+  readonly #isGuarded: boolean;
   readonly #overruled = new Set<string>();
   readonly #notices: Draft[] = [];
 
-  constructor(head: LoadedConfig, trusted: LoadedConfig, failOnInput: string[]) {
-    [this.#head, this.#trusted] = [head, trusted];
+  /** Without `base`, the head's own config is trusted. */
+  constructor(head: LoadedConfig, base: LoadedConfig | undefined, failOnInput: string[]) {
+    const trusted = base ?? head;
+    [this.#head, this.#trusted, this.#isGuarded] = [head, trusted, base !== undefined];
     const problem = unknownFailOn(failOnInput, [...(head.rules ?? []), ...(trusted.rules ?? [])]);
     if (problem) throw new UserError(`The input fail-on ${problem}`);
     const configured = this.#choose('fail-on', (config) => listed(config['fail-on']));
@@ -51,9 +54,12 @@ export class Trust {
     return this.#prefer(key, read(this.#head), read(this.#trusted));
   }
 
-  /** A configured release, with no more access than its trusted entry has, or the trusted defaults if it is new. */
-  restrict(release: Release, entry: Release | undefined): Release {
-    if (this.#head === this.#trusted) return release;
+  /**
+   * A configured release, with no more access than its trusted entry has, or the trusted defaults if it is new.
+   * `isAtHome`: the base branch has a release in its cluster and namespace too.
+   */
+  restrict(release: Release, entry: Release | undefined, isAtHome: boolean): Release {
+    if (!this.#isGuarded) return release;
     const { defaults } = this.#trusted;
     const allowed = entry?.lookupNamespaces ?? listed(defaults?.['lookup-namespaces']);
     const privileged = (entry?.args ?? parseHelmArgs(defaults?.['helm-args'] ?? [])).privileged;
@@ -65,6 +71,7 @@ export class Trust {
     );
     return {
       ...release,
+      isNewToNamespace: !isAtHome,
       lookupNamespaces: this.#prefer('lookup-namespaces', release.lookupNamespaces, granted),
       args: { ...release.args, privileged: isPlain ? wanted : this.#prefer('--post-renderer', wanted, privileged) },
     };

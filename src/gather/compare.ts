@@ -5,7 +5,7 @@ import { diff } from '../plan/diff.ts';
 import { groupKind, type Placed } from '../plan/manifest.ts';
 import { normalize } from '../plan/normalize.ts';
 import type { ResourcePlan, Upgrade } from '../plan/types.ts';
-import { planValues } from '../plan/values.ts';
+import { mergeValues, planValues } from '../plan/values.ts';
 import { viewOf } from '../plan/view.ts';
 import { flagNoise } from '../policy/noise.ts';
 import { Collector } from '../redact/collect.ts';
@@ -94,7 +94,7 @@ export async function compareRevisions(
     collector.addSupplied(config, []);
     for (const word of [name, namespace]) collector.addName(word);
   }
-  collector.addValues([values.before, values.after]);
+  collector.addValues(revisions.map(({ chart, config }) => mergeValues(getMap(chart, 'values'), config)));
   const version = ({ chart }: Revision) => getText(chart, 'metadata', 'version');
   return {
     ...{

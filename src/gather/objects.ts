@@ -1,7 +1,7 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Discovery } from '../cluster/discovery.ts';
 import { liveKey } from '../cluster/live.ts';
-import { cached } from '../json.ts';
+import { cached } from '../collections.ts';
 import { builtInFallback, customSchema } from '../plan/fallback-schema.ts';
 import { isBuiltIn, isCrd, kindsDefinedBy, looksClusterScoped, typeOf } from '../plan/kinds.ts';
 import { type Doc, groupKind, isSecret, type Placed, place } from '../plan/manifest.ts';

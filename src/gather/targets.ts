@@ -1,12 +1,12 @@
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
+import { groupBy } from '../collections.ts';
 import type { LoadedConfig } from '../config/load.ts';
 import type { Release } from '../config/releases.ts';
 import { listed } from '../config/schema.ts';
 import type { Trust } from '../config/trust.ts';
 import { attempt, UserError } from '../errors.ts';
 import { readInventory } from '../helm/storage.ts';
-import { groupBy } from '../json.ts';
 import type { Draft } from '../policy/catalog.ts';
 import { unplannedCharts, unusedValuesFiles, unusedValuesFinding } from '../repo/coverage.ts';
 import { changedCharts, matchReleases } from '../repo/discover.ts';
@@ -67,11 +67,18 @@ function checkEnvironments({ config, environments }: Selection, helmfiles: Entry
     );
 }
 
+/** Where a release lives, with the defaults filled in. Without a cluster, only its environment tells that. */
+const placeOf =
+  ({ clusters }: Engine) =>
+  (release: Release) =>
+    placeKey({
+      ...release,
+      context: clusters ? clusters.nameOf(release.context) : release.environment,
+      namespace: release.namespace ?? clusters?.namespaceOf(release.context),
+    });
+
 function checkDistinct(releases: Release[], engine: Engine): void {
-  // Without a cluster, environments are all that tells two places apart.
-  const place = (release: Release) =>
-    placeKey({ ...release, context: engine.clusters ? engine.clusters.nameOf(release.context) : release.environment });
-  const twice = [...groupBy(releases, place).values()].find((group) => group.length > 1);
+  const twice = [...groupBy(releases, placeOf(engine)).values()].find((group) => group.length > 1);
   if (!twice) return;
   const entries = codeList(twice.map(releaseLabel));
   throw new UserError(
@@ -155,10 +162,15 @@ export async function selectTargets(selection: Selection, engine: Engine) {
   );
 
   const footprints = new Footprints(workspace.head);
-  const pairs = pairReleases(configured, [...(config.base?.expanded ?? []), ...helmfiles.base]);
+  const earlier = [...(config.base?.expanded ?? []), ...helmfiles.base];
+  const pairs = pairReleases(configured, earlier, placeOf(engine));
+  const homeOf = (release: Release) => placeOf(engine)({ ...release, name: '' });
+  const homes = new Set(earlier.map(homeOf));
   const selected = all ? pairs : await affected(pairs, workspace, footprints);
   const restrict = (target: Target): Target =>
-    target.head ? { ...target, head: trust.restrict(target.head, target.base) } : target;
+    target.head
+      ? { ...target, head: trust.restrict(target.head, target.base, homes.has(homeOf(target.head))) }
+      : target;
   const isConfigured = config.head.expanded.length > 0 || files.head.length > 0;
   const found = isConfigured ? { targets: [], findings: [] } : await fromCluster(selection, footprints, engine);
   const isFound = ({ head, base }: Target) => !head && found.targets.some((target) => target.head?.name === base?.name);

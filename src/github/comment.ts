@@ -1,4 +1,4 @@
-import { once } from '../json.ts';
+import { once } from '../collections.ts';
 import type { Approvals } from '../policy/approval.ts';
 import type { Api } from './api.ts';
 import { statusOf } from './failure.ts';
@@ -15,6 +15,7 @@ interface Comment {
 export interface Thread {
   head: string;
   labels: string[];
+  isFork: boolean;
   /** Ours, oldest first. There are several only after a race. */
   comments: Comment[];
   approvals: Approvals;
@@ -71,6 +72,7 @@ export class StickyComment {
     return {
       head: pull.head.sha,
       labels: pull.labels.map((label) => label.name),
+      isFork: pull.head.repo?.full_name !== pull.base.repo?.full_name,
       comments,
       approvals: newest?.marker.approvals ?? {},
     };

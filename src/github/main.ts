@@ -1,12 +1,12 @@
 import * as core from '@actions/core';
 import { Clusters } from '../cluster/cluster.ts';
 import { Kubeconfig } from '../cluster/kubeconfig.ts';
+import { once } from '../collections.ts';
 import { type Inputs, readInputs, splitList } from '../config/inputs.ts';
 import { readSettings, type Settings } from '../config/settings.ts';
 import { describeError, FileError, UserError } from '../errors.ts';
 import { environmentsIn } from '../gather/targets.ts';
 import { provideHelm, provideHelmfile } from '../helm/install.ts';
-import { once } from '../json.ts';
 import { judge } from '../policy/gate.ts';
 import { mergeReports } from '../policy/merge.ts';
 import { Secrets } from '../redact/secrets.ts';

@@ -1,6 +1,6 @@
 import * as core from '@actions/core';
+import { once } from '../collections.ts';
 import type { Inputs } from '../config/inputs.ts';
-import { once } from '../json.ts';
 import { type Approvals, applyLabels } from '../policy/approval.ts';
 import { fenced } from '../render/escape.ts';
 import { renderMarkdown } from '../render/markdown.ts';
@@ -85,9 +85,12 @@ export class Publisher {
     const [inputs, { pull, commit }] = [this.#inputs, this.#event];
     const thread = await this.#readThread();
     const present = thread?.labels ?? pull?.labels ?? [];
+    // Without a comment an approval cannot be recorded. It held for the head commit, or that would not be queued.
+    const isUnrecorded = pull?.queued && !thread?.comments.length && (thread?.isFork || inputs.comment === 'never');
+    const added = isUnrecorded ? present : pull?.addedLabel ? [pull.addedLabel] : [];
     const [report, approvals] = applyLabels(
       { ...planned, commit },
-      { names: inputs.labels, present, added: pull?.addedLabel },
+      { names: inputs.labels, present, added },
       thread?.approvals ?? {},
     );
     const labels = pull ? { ...inputs.labels, present } : {};

@@ -1,3 +1,4 @@
+import path from 'node:path';
 import { findHelm, type Helm } from '../helm/binary.ts';
 import { Git } from '../repo/git.ts';
 import { openWorkspace, type Workspace } from '../repo/workspace.ts';
@@ -26,7 +27,11 @@ export function start(): Start | Error {
     const fetching = new Promise<void>((resolve) => {
       onFetch = resolve;
     });
-    const git = new Git(root, { timeoutSeconds, onFetch, auth: serverUrl && token ? { serverUrl, token } : undefined });
+    const git = new Git(path.resolve(root, process.env['INPUT_WORKING-DIRECTORY']?.trim() ?? ''), {
+      timeoutSeconds,
+      onFetch,
+      auth: serverUrl && token ? { serverUrl, token } : undefined,
+    });
     const workspace = openWorkspace(git, event.base);
     // Whoever needs these awaits them and gets the error.
     const idle = Promise.race([fetching, workspace.catch(() => {})]);

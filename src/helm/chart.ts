@@ -1,8 +1,9 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import path, { posix } from 'node:path';
 import { gunzipSync } from 'node:zlib';
+import { cached, groupBy } from '../collections.ts';
 import { FileError, messageOf } from '../errors.ts';
-import { buildMap, cached, get, getList, getMap, getText, groupBy, isMap, type JsonMap } from '../json.ts';
+import { buildMap, get, getList, getMap, getText, isMap, type JsonMap } from '../json.ts';
 import { inMiB, limits } from '../limits.ts';
 import { mergeValues } from '../plan/values.ts';
 import { parseYaml } from '../plan/yaml.ts';

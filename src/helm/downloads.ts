@@ -1,9 +1,10 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import pLimit from 'p-limit';
+import { cached, once } from '../collections.ts';
 import type { Release } from '../config/releases.ts';
 import { UserError } from '../errors.ts';
-import { cached, getList, getText, once } from '../json.ts';
+import { getList, getText } from '../json.ts';
 import { scratchFolder, scratchPath } from '../system/cleanup.ts';
 import { inheritedEnv } from '../system/process.ts';
 import { type Helm, HelmError, runHelm } from './binary.ts';

@@ -1,4 +1,5 @@
-import { cached, isMap, type Json, type JsonMap, mapValues, without } from '../json.ts';
+import { cached } from '../collections.ts';
+import { isMap, type Json, type JsonMap, mapValues, without } from '../json.ts';
 import { at } from '../plan/path.ts';
 import { digest } from '../text.ts';
 import type { Key } from './set-flags.ts';

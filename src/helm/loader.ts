@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
+import { weaklyCached } from '../collections.ts';
 import { isRemote, type Release } from '../config/releases.ts';
 import { FileError } from '../errors.ts';
-import { cached } from '../json.ts';
 import { inMiB, limits } from '../limits.ts';
 import { listChartFiles } from '../repo/chart-files.ts';
 import type { Tree } from '../repo/tree.ts';
@@ -13,7 +13,7 @@ import { localDependency } from './metadata.ts';
 export class ChartLoader {
   readonly #tree: Tree;
   readonly #downloads: Downloads;
-  readonly #read = new Map<string, Promise<Chart>>();
+  readonly #read = new Map<string, WeakRef<Promise<Chart>>>();
 
   constructor(tree: Tree, downloads: Downloads) {
     [this.#tree, this.#downloads] = [tree, downloads];
@@ -84,7 +84,7 @@ export class ChartLoader {
     if (!type) throw new FileError(where, undefined, 'there is no such chart.');
     const read = async () =>
       type === 'file' ? chartFromArchive(await this.#tree.read(real, limits.chartBytes), real) : this.#readFolder(real);
-    return this.#build(await cached(this.#read, real, read), pull, above);
+    return this.#build(await weaklyCached(this.#read, real, read), pull, above);
   }
 
   load(release: Release): Promise<Chart> {

@@ -8,7 +8,7 @@ import { type JsonMap, parseJson } from '../json.ts';
 import { inMiB, limits } from '../limits.ts';
 import { isBuiltIn, type KindInfo, looksClusterScoped, typeOf } from '../plan/kinds.ts';
 import type { Tree } from '../repo/tree.ts';
-import { scratchFile } from '../system/cleanup.ts';
+import { scratchFile, scratchPath } from '../system/cleanup.ts';
 import { type RunOptions, scrubbedEnv } from '../system/process.ts';
 import { type Helm, HelmError, renderSlot, runHelm, withoutPlugins } from './binary.ts';
 import { type Chart, writeChart } from './chart.ts';
@@ -88,7 +88,11 @@ async function dryRun(
 ) {
   const { history, onSecret } = online;
   const visit: Visit = {
-    secretNamespaces: [context.namespace, ...source.release.lookupNamespaces],
+    secretNamespaces: [
+      ...(source.release.isNewToNamespace ? [] : [context.namespace]),
+      ...source.release.lookupNamespaces,
+    ],
+    home: context.namespace,
     record: history && standInRecord(history.baseline, history.newest.version),
     capableKinds: capableKinds(source, context),
     mappedKinds: [...source.ownKinds],
@@ -108,9 +112,9 @@ async function dryRun(
       reuse,
     ];
     try {
-      // A cache folder below a file cannot be written, which is faster than a private one.
+      // A shared cache would carry one render's made-up kinds into the next.
       const output = await helm(['upgrade', ...flags, `--kubeconfig=${kubeconfig}`], {
-        KUBECACHEDIR: `${kubeconfig}/cache`,
+        KUBECACHEDIR: scratchPath('cache'),
       });
       return fullManifest(revisionFrom(parseJson(output.slice(output.search(/^\{/m))) as JsonMap));
     } catch (error) {

@@ -1,4 +1,4 @@
-import { cached } from '../json.ts';
+import { cached } from '../collections.ts';
 import type { Chart } from './chart.ts';
 
 /** What a chart's output may depend on besides its files and values. Each errs on the side of "yes". */

@@ -1,5 +1,6 @@
+import { cached } from '../collections.ts';
 import { FileError } from '../errors.ts';
-import { cached, get, getText, isMap, type Json, type JsonMap } from '../json.ts';
+import { get, getText, isMap, type Json, type JsonMap } from '../json.ts';
 import { digest } from '../text.ts';
 import { parseYaml } from './yaml.ts';
 

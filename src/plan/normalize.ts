@@ -1,16 +1,5 @@
-import {
-  buildMap,
-  cached,
-  get,
-  getMap,
-  isEmpty,
-  isMap,
-  type Json,
-  type JsonMap,
-  keysOf,
-  mapValues,
-  without,
-} from '../json.ts';
+import { cached } from '../collections.ts';
+import { buildMap, get, getMap, isEmpty, isMap, type Json, type JsonMap, keysOf, mapValues, without } from '../json.ts';
 import { applyDefaults, isOmitted } from './defaults.ts';
 import { canonicalQuantity } from './quantity.ts';
 import type { Schema } from './schema.ts';

@@ -1,15 +1,5 @@
-import {
-  cached,
-  getList,
-  getMap,
-  getText,
-  isEmpty,
-  isMap,
-  type JsonMap,
-  type Maybe,
-  parseJson,
-  toJson,
-} from '../json.ts';
+import { cached } from '../collections.ts';
+import { getList, getMap, getText, isEmpty, isMap, type JsonMap, type Maybe, parseJson, toJson } from '../json.ts';
 import { itemKey } from './lists.ts';
 import { type Path, stepInto } from './path.ts';
 import type { Schema } from './schema.ts';

@@ -1,4 +1,5 @@
-import { cached, get, isMap, type Json, type Maybe } from '../json.ts';
+import { cached } from '../collections.ts';
+import { get, isMap, type Json, type Maybe } from '../json.ts';
 
 /** A list item, named by one of its fields. */
 export interface ItemStep {

@@ -1,4 +1,5 @@
-import { groupBy, toJson } from '../json.ts';
+import { groupBy } from '../collections.ts';
+import { toJson } from '../json.ts';
 import { forEachLeaf, formatPath } from './path.ts';
 import type { ResourcePlan } from './types.ts';
 

@@ -1,4 +1,4 @@
-import { cached } from '../json.ts';
+import { cached } from '../collections.ts';
 
 /** The parts of an OpenAPI v3 schema that decide how the API server stores and merges a value. */
 export interface SchemaNode {

@@ -1,4 +1,4 @@
-import { groupBy } from '../json.ts';
+import { groupBy } from '../collections.ts';
 import { equalButGenerated, isMarked, markGenerated, markLike } from './generated.ts';
 import type { Placed } from './manifest.ts';
 import type { Side } from './types.ts';

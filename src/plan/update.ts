@@ -89,6 +89,8 @@ export function planUpdate({ slot, live, target, form }: Update, upgrade: Upgrad
   };
   const changes = diff(before, after).flatMap(explain);
 
+  // A custom resource may keep a value that its CRD has since ruled out.
+  const isFresh = ({ path }: Problem) => form.schema.goTyped || !equal(at(current, path), at(next, path));
   const writes = changes.some((change) => !change.kept);
   const sent = writes || (live !== undefined && upgrade.method === 'server-side');
   return {
@@ -105,7 +107,7 @@ export function planUpdate({ slot, live, target, form }: Update, upgrade: Upgrad
     problems: [
       ...(sent ? checkShape(doc.body, form.schema).filter((problem) => !isNull(problem)) : []),
       ...(sent && !form.schema.goTyped ? checkShape(merged, form.schema).filter(isNull) : []),
-      ...(writes ? checkValues(next, form.schema) : []),
+      ...(writes ? checkValues(next, form.schema).filter(isFresh) : []),
     ],
   };
 }

@@ -18,6 +18,8 @@ function typeOf(value: Json): string {
   return Array.isArray(value) ? 'array' : typeof value;
 }
 
+const isBase64 = (text: string) => text.length % 4 === 0 && /^[A-Za-z0-9+/]*={0,2}$/.test(text);
+
 /** Finds what the schema rules out: wrong types, unknown fields and repeated list keys. */
 export function checkShape(value: Maybe, schema: Schema, path: Path = [], found: Problem[] = []): Problem[] {
   if (
@@ -37,7 +39,7 @@ export function checkShape(value: Maybe, schema: Schema, path: Path = [], found:
     invalid(`must be of type ${wanted}, not ${actual}${wanted === 'string' ? ' (quote it)' : ''}`);
   } else if (schema.name === 'Quantity' && value !== '' && !parseQuantity(value)) {
     invalid('is not a quantity such as `500m` or `2Gi`');
-  } else if (schema.node.format === 'byte' && !/^[A-Za-z0-9+/]*={0,2}$/.test(String(value).replace(/[\r\n]/g, ''))) {
+  } else if (schema.node.format === 'byte' && !isBase64(String(value).replace(/[\r\n]/g, ''))) {
     invalid('is not base64');
   } else if (Array.isArray(value)) {
     const [keys, field, seen] = [schema.listKeys, identityField(value), new Set<string>()];

@@ -48,5 +48,6 @@ export function planValues(stored: Layers, base: Layers, head: Layers): ValuesPl
     if (path.length && !isSet && !equal(at(before, path), at(after, path))) dropped.push(path);
   });
   const changes = diff(before, after).map((difference) => ({ ...difference, cause: causeOf(difference, versions) }));
-  return { before, after, changes, dropped };
+  // A plan is kept until the whole run is redacted, and values can be large.
+  return changes.length ? { before, after, changes, dropped } : { before: {}, after: {}, changes, dropped };
 }

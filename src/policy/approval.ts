@@ -10,8 +10,8 @@ export type Approvals = Partial<Record<LabelKind, string[]>>;
 export interface Labels {
   names: Partial<Record<LabelKind, string>>;
   present: string[];
-  /** The label whose addition started this run. */
-  added?: string;
+  /** Labels that accept what blocks now: the one whose addition started this run. */
+  added: string[];
 }
 
 /** The fingerprints share the comment with the plan. Beyond this many, one stands for the exact set. */
@@ -36,7 +36,7 @@ export function applyLabels(report: Report, labels: Labels, remembered: Approval
     const current = [...new Set(blockers.filter(covers).map(fingerprint))].sort();
     const wholeSet = hash(current.join());
     const fresh = current.length > MOST_FINGERPRINTS ? [wholeSet] : current;
-    approvals[kind] = isLabel(labels.added) ? fresh : remembered[kind];
+    approvals[kind] = labels.added.some(isLabel) ? fresh : remembered[kind];
     const accepted = new Set(approvals[kind]?.includes(wholeSet) ? current : approvals[kind]);
     blockers = blockers.map((blocker) =>
       covers(blocker) && accepted.has(fingerprint(blocker))

@@ -1,4 +1,4 @@
-import { groupBy } from '../json.ts';
+import { groupBy } from '../collections.ts';
 import { isBuiltIn, isCrd, kindsDefinedBy, typeOf } from '../plan/kinds.ts';
 import type { Placed } from '../plan/manifest.ts';
 import { formatPath, type Path } from '../plan/path.ts';

@@ -1,4 +1,4 @@
-import { cached } from '../json.ts';
+import { cached } from '../collections.ts';
 
 /** Fields that a rule's `when` or an `ignore` entry can name. Each takes one pattern or several. */
 export type Matcher = Partial<

@@ -1,4 +1,4 @@
-import { groupBy } from '../json.ts';
+import { groupBy } from '../collections.ts';
 import { type Finding, type Report, type ReportedRelease, releaseLabel } from '../report.ts';
 import { code, codeList } from '../words.ts';
 

@@ -1,4 +1,4 @@
-import { groupBy } from '../json.ts';
+import { groupBy } from '../collections.ts';
 import type { Placed } from '../plan/manifest.ts';
 import { formatPath } from '../plan/path.ts';
 import type { Sets } from '../plan/types.ts';

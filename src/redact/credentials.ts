@@ -1,3 +1,4 @@
+import { cached } from '../collections.ts';
 import { get, getText, isMap, isScalar, type Maybe } from '../json.ts';
 import type { Step } from '../plan/path.ts';
 
@@ -20,10 +21,11 @@ const wordsOf = (key: string) =>
     .replace(/[^a-z\d]+/g, ' ')
     .trim();
 
+const verdicts = new Map<string, boolean>();
+
 export function isCredentialKey(key: string): boolean {
-  if (!ANY_WORD.test(key)) return false;
-  const words = wordsOf(key);
-  return CREDENTIAL.test(words) && !REFERENCE.test(words);
+  const judge = (words: string) => CREDENTIAL.test(words) && !REFERENCE.test(words);
+  return ANY_WORD.test(key) && cached(verdicts, key, () => judge(wordsOf(key)));
 }
 
 /**

@@ -1,16 +1,18 @@
-import { cached } from '../json.ts';
+import { cached } from '../collections.ts';
 
 const PREFIX = 4;
 
-const prefixHash = (text: string, i: number) =>
-  (((text.charCodeAt(i) * 31 + text.charCodeAt(i + 1)) * 31 + text.charCodeAt(i + 2)) * 31 + text.charCodeAt(i + 3)) &
-  0xfffff;
+/** A hash of the last four characters: each step shifts the oldest one out. */
+const roll = (hash: number, character: number) =>
+  ((hash << 5) ^ (character & 0x1f) ^ ((character >> 5) & 0x1f)) & 0xfffff;
 
 /** Finds any of many strings in one pass over a text, however many there are. */
 export class Finder {
   readonly #needles = new Set<string>();
   readonly #short = new Set<string>();
   readonly #lengthsByPrefix = new Map<number, Set<number>>();
+  /** Which prefixes exist. Most positions fail this test, and it is far cheaper than the map. */
+  readonly #prefixes = new Uint8Array(1 << 20);
 
   add(needle: string): void {
     if (needle.length < PREFIX) {
@@ -18,7 +20,10 @@ export class Finder {
       return;
     }
     this.#needles.add(needle);
-    cached(this.#lengthsByPrefix, prefixHash(needle, 0), () => new Set<number>()).add(needle.length);
+    let prefix = 0;
+    for (let i = 0; i < PREFIX; i++) prefix = roll(prefix, needle.charCodeAt(i));
+    this.#prefixes[prefix] = 1;
+    cached(this.#lengthsByPrefix, prefix, () => new Set<number>()).add(needle.length);
   }
 
   /** Calls `found` for every occurrence, overlapping ones too. */
@@ -26,10 +31,12 @@ export class Finder {
     for (const needle of this.#short) {
       for (let at = text.indexOf(needle); at >= 0; at = text.indexOf(needle, at + 1)) found(needle, at);
     }
-    for (let at = 0; this.#needles.size && at + PREFIX <= text.length; at++) {
-      const lengths = this.#lengthsByPrefix.get(prefixHash(text, at));
-      if (!lengths) continue;
-      for (const length of lengths) {
+    if (!this.#needles.size) return;
+    const prefixes = this.#prefixes;
+    for (let at = 1 - PREFIX, prefix = 0; at + PREFIX <= text.length; at++) {
+      prefix = roll(prefix, text.charCodeAt(at + PREFIX - 1));
+      if (at < 0 || !prefixes[prefix]) continue;
+      for (const length of this.#lengthsByPrefix.get(prefix) ?? []) {
         const candidate = text.slice(at, at + length);
         if (this.#needles.has(candidate)) found(candidate, at);
       }

@@ -30,6 +30,17 @@ interface Place {
   indent: number;
 }
 
+function parentPaths(paths: Path[]): Set<string> {
+  const parents = new Set<string>();
+  for (const path of paths) {
+    // Neighbouring changes share all but their nearest parents.
+    for (let depth = path.length - 1; depth >= 0; depth--) {
+      if (parents.size === parents.add(formatPath(path.slice(0, depth))).size) break;
+    }
+  }
+  return parents;
+}
+
 const isMultiline = (value: Maybe): value is string => typeof value === 'string' && value.includes('\n');
 const NEEDS_QUOTES =
   /^$|^[\s"'#&*!|>%{[]|^- |\s$|: | #|^[-+]?(\.?\d[\d_]*\.?\d*([eE][-+]?\d+)?)$|^(true|false|null|~|yes|no|on|off|y|n)$/i;
@@ -244,7 +255,7 @@ export class Printer {
   rows(changes?: { path: Path; note?: string }[]): Row[] {
     const selected = changes && {
       notes: new Map(changes.map(({ path, note }) => [formatPath(path), note])),
-      parents: new Set(changes.flatMap(({ path }) => path.map((_, depth) => formatPath(path.slice(0, depth))))),
+      parents: parentPaths(changes.map(({ path }) => path)),
     };
     this.#rows = [];
     if (!this.#sides.every((side) => side === undefined || isEmpty(side))) {

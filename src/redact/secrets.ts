@@ -1,3 +1,4 @@
+import { cached } from '../collections.ts';
 import { replaceGenerated } from '../plan/generated.ts';
 import { credentialsIn, type Span } from './credentials.ts';
 import { Finder } from './finder.ts';
@@ -52,6 +53,9 @@ export class Secrets {
         this.#values.get(part)?.always || (!always && !isDistinctive(part)) || /^-----[A-Z ]+-----$/.test(part);
       if (part && !skip) this.#values.set(part, { always });
     }
+    // Quoting, escaping and parse errors break a value at its punctuation.
+    const runs = value.length <= 200 ? (value.match(/[A-Za-z0-9]{8,}/g) ?? []) : [];
+    for (const run of runs.filter(looksRandom)) cached(this.#values, run, () => ({ always: false }));
     this.#finders = undefined;
   }
 

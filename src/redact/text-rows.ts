@@ -1,4 +1,4 @@
-import { once } from '../json.ts';
+import { once } from '../collections.ts';
 import { align, range } from '../plan/align.ts';
 import { replaceGenerated } from '../plan/generated.ts';
 import { lineDifference, textDifferences, visible } from './invisible.ts';

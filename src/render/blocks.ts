@@ -1,4 +1,4 @@
-import { groupBy } from '../json.ts';
+import { groupBy } from '../collections.ts';
 import {
   type ReportedChange,
   type ReportedRelease,

@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
+import { groupBy } from '../collections.ts';
 import { parseHelmArgs } from '../config/helm-args.ts';
 import { newRelease } from '../config/releases.ts';
 import { attempt, UserError } from '../errors.ts';
 import { type Metadata, readMetadata } from '../helm/metadata.ts';
 import type { Inventory } from '../helm/storage.ts';
-import { groupBy } from '../json.ts';
 import type { Draft } from '../policy/catalog.ts';
 import { code, codeList } from '../words.ts';
 import { chartAround } from './coverage.ts';

@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
+import { cached } from '../collections.ts';
 import { isRemote, type Release } from '../config/releases.ts';
 import { attempt } from '../errors.ts';
 import { localDependency, readMetadata } from '../helm/metadata.ts';
 import { setFiles } from '../helm/set-flags.ts';
-import { cached } from '../json.ts';
 import { listChartFiles } from './chart-files.ts';
 import type { Tree } from './tree.ts';
 

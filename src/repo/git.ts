@@ -1,7 +1,7 @@
 import { copyFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { once } from '../collections.ts';
 import { UserError } from '../errors.ts';
-import { once } from '../json.ts';
 import { scratchFolder } from '../system/cleanup.ts';
 import { inheritedEnv, type Result, run, start } from '../system/process.ts';
 
@@ -130,18 +130,14 @@ export class Git {
     return changes;
   }
 
-  async chartFiles(): Promise<string[]> {
-    const list = await this.text(
-      'ls-files',
-      '-z',
-      '--cached',
-      '--others',
-      '--exclude-standard',
-      '--',
-      'Chart.yaml',
-      '*/Chart.yaml',
-    );
+  /** The working tree's files that match, tracked or not. */
+  async files(...patterns: string[]): Promise<string[]> {
+    const list = await this.text('ls-files', '-z', '--cached', '--others', '--exclude-standard', '--', ...patterns);
     return list.split('\0').filter(Boolean);
+  }
+
+  chartFiles(): Promise<string[]> {
+    return this.files('Chart.yaml', '*/Chart.yaml');
   }
 
   readonly #reader = once(() =>

@@ -11,12 +11,13 @@ export const releaseOf = (target: Target): Release => target.head ?? target.base
 const entryKey = ({ environment, namespace, name }: Release) => JSON.stringify([environment, namespace, name]);
 export const placeKey = ({ context, namespace, name }: Release): string => JSON.stringify([context, namespace, name]);
 
-/** Pairs the entries of both sides. An entry that only moved to another environment has not left. */
-export function pairReleases(head: Release[], base: Release[]): Target[] {
-  const [byEntry, byPlace] = [entryKey, placeKey].map((key) => new Map(base.map((release) => [key(release), release])));
+/** Pairs the entries of both sides. An entry that is spelled anew for the same place has not left. */
+export function pairReleases(head: Release[], base: Release[], placeOf: (release: Release) => string): Target[] {
+  const indexBy = (key: (release: Release) => string) => new Map(base.map((release) => [key(release), release]));
+  const [byEntry, byPlace] = [indexBy(entryKey), indexBy(placeOf)];
   const targets = head.map((release) => ({
     head: release,
-    base: byEntry?.get(entryKey(release)) ?? byPlace?.get(placeKey(release)),
+    base: byEntry.get(entryKey(release)) ?? byPlace.get(placeOf(release)),
   }));
   const paired = new Set(targets.map((target) => target.base));
   return [...targets, ...base.filter((release) => !paired.has(release)).map((release) => ({ base: release }))];

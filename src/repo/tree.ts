@@ -12,8 +12,8 @@ import {
   writeFileSync,
 } from 'node:fs';
 import path, { posix } from 'node:path';
+import { cached, once } from '../collections.ts';
 import { FileError } from '../errors.ts';
-import { cached, once } from '../json.ts';
 import { inMiB } from '../limits.ts';
 import { scratchPath } from '../system/cleanup.ts';
 import type { BaseEntry, Git } from './git.ts';

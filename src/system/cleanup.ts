@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
 import path from 'node:path';
-import { once } from '../json.ts';
+import { once } from '../collections.ts';
 
 /** Stoppers of the processes that are running now. */
 export const running = new Set<() => void>();

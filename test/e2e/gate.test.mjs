@@ -64,6 +64,17 @@ describe.concurrent('labels', () => {
   });
 });
 
+test("a queued fork, which has no comment to keep an approval in, has its label's", async () => {
+  const pr = await scenario({ fork: true, head: { [SERVICE]: null } });
+  const payload = {
+    merge_group: { base_sha: pr.pull.base.sha, head_ref: `gh-readonly-queue/main/pr-1-${pr.pull.base.sha}` },
+  };
+  const queued = async () => (await pr.run({ 'fail-on': 'delete', ...labels }, { event: 'merge_group', payload })).code;
+  expect(await queued()).toBe(1);
+  pr.label('ok');
+  expect(await queued()).toBe(0);
+});
+
 describe.concurrent('policy', () => {
   const rule = {
     name: 'no-images',

@@ -78,6 +78,23 @@ describe.concurrent.each(helms)('Helm %i', (helm) => {
     expect((await pr.run()).release.status).toBe('error');
   });
 
+  test("a new release gains no right to its namespace's Secrets, and can still be installed there", async () => {
+    const { ns } = await newPlace();
+    const reader = configMap('copy', {
+      a: 'x {{ dig "data" "a" "none" (lookup "v1" "Secret" .Release.Namespace "theirs") | b32enc }}',
+    });
+    const pr = await open({ head: { [EXTRA]: reader }, deployed: false });
+    await pr.push(pr.configFile({ releases: [{ ...pr.entry, namespace: ns }] }));
+    expect((await pr.run()).release.status).toBe('install');
+    await cluster.must('POST', `/api/v1/namespaces/${ns}/secrets`, {
+      metadata: { name: 'theirs' },
+      stringData: { a: 'b' },
+    });
+    expect((await pr.run()).release.findings).toMatchObject([
+      { message: expect.stringContaining('lookup-namespaces') },
+    ]);
+  });
+
   test('SOPS files need no key', async () => {
     const sealed = (data, type = 'str') => `ENC[AES256_GCM,data:${data},iv:AA==,tag:AA==,type:${type}]`;
     const file = (content) => ({

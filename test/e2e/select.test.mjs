@@ -3,6 +3,8 @@ import { stringify } from 'yaml';
 import { CONFIG, chartFile, configMap, newTag, template, VALUES, web } from '../support/charts.mjs';
 import { cluster, newPlace, rulesOf, scenario, writesOf } from '../support/lab.mjs';
 
+import { writeTree } from '../support/system.mjs';
+
 const removed = (files) => Object.fromEntries(Object.keys(files).map((name) => [name, null]));
 const moved = (files, to) =>
   Object.fromEntries(Object.entries(files).map(([name, text]) => [name.replace('charts/web', to), text]));
@@ -60,6 +62,25 @@ describe.concurrent('with a config', () => {
     expect(statuses(job)).toEqual(['other install', 'web removed']);
     expect(job.outputs.deletes).toBe('0');
     expect(rulesOf(job)).toContain('release-orphaned');
+  });
+
+  test("spelling out the context's namespace leaves no orphan", async () => {
+    const pr = await scenario({ release: { namespace: undefined } });
+    await pr.push(pr.configFile({ releases: [{ ...pr.entry, namespace: pr.ns }] }));
+    expect(statuses(await pr.run({ kubeconfig: cluster.kubeconfig('reader', { namespace: pr.ns }) }))).toEqual([
+      'web unchanged',
+    ]);
+  });
+
+  test('the checkout may be in a subfolder, and the config outside it', async () => {
+    const pr = await scenario({ config: null, head: newTag });
+    writeTree(pr.folder, { 'made.yaml': stringify({ releases: [{ ...pr.entry, environment: 'made' }] }) });
+    const env = {};
+    const job = await pr.run(
+      { 'working-directory': 'workspace', config: `${pr.folder}/made.yaml` },
+      { env, prepare: (folder) => Object.assign(env, { GITHUB_WORKSPACE: folder }) },
+    );
+    expect(statuses(job)).toEqual(['made web upgrade']);
   });
 
   test('a renamed chart folder is no change', async () => {

@@ -3,12 +3,14 @@ import fs from 'node:fs';
 import http from 'node:http';
 import net from 'node:net';
 import path from 'node:path';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, test, vi } from 'vitest';
 import { installTools, toolPath, tools } from '../../scripts/tools.mjs';
+import { provideHelm } from '../../src/helm/install.ts';
 import { newTag, web } from '../support/charts.mjs';
 import { tokens } from '../support/cluster.mjs';
 import { cluster, newPlace, scenario } from '../support/lab.mjs';
 import { startSite } from '../support/proxy.mjs';
+import { commit, git } from '../support/pull-request.mjs';
 import { listen, succeed, writeTree } from '../support/system.mjs';
 
 const sha256 = (content) => createHash('sha256').update(content).digest('hex');
@@ -81,6 +83,24 @@ describe('helm', () => {
     });
     expect(site.requests).toEqual([]);
     expect((await pr.run({ 'helm-mirror': site.url }, { helm: null })).report.helmVersion).toBe('4.2.0');
+  });
+
+  test.for([
+    ['windows', 'amd64', 'zip', 'helm.exe'],
+    ['darwin', 'arm64', 'tar.gz', 'helm'],
+  ])("%s gets its own archive's layout", async ([os, arch, format, program]) => {
+    const { folder } = await newPlace();
+    writeTree(folder, { [`${os}-${arch}/${program}`]: { script: `#!/bin/sh\nexec "${toolPath('helm4')}" "$@"\n` } });
+    await git(folder, 'init', '--quiet');
+    await git(folder, 'archive', `--output=a.${format}`, await commit(folder, {}));
+    const [name, content] = [`/helm-v4.2.0-${os}-${arch}.${format}`, fs.readFileSync(path.join(folder, `a.${format}`))];
+    const { url } = await startSite({ [name]: content, [`${name}.sha256`]: sha256(content) });
+    for (const variable of ['RUNNER_TOOL_CACHE', 'RUNNER_TEMP']) vi.stubEnv(variable, folder);
+    expect(await provideHelm('auto', undefined, url, { os, arch })).toMatchObject({
+      version: '4.2.0',
+      path: expect.stringContaining(`${arch}/${program}`),
+    });
+    vi.unstubAllEnvs();
   });
 
   test('helmfile is downloaded in the same way', async () => {

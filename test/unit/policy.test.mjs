@@ -102,8 +102,8 @@ describe('the gate', () => {
   test('an approval of thousands of blockers fits the marker, and holds for that set only', () => {
     const creating = (count) =>
       report({ after: Array.from({ length: count }, (_, i) => config({}, `c${i}`)) }, { failOn: ['change'] });
-    const labels = { names: { approval: 'ok' }, present: ['OK'] };
-    const [, approvals] = applyLabels(creating(1500), { ...labels, added: 'OK' }, {});
+    const labels = { names: { approval: 'ok' }, present: ['OK'], added: [] };
+    const [, approvals] = applyLabels(creating(1500), { ...labels, added: ['OK'] }, {});
     expect(approvals.approval).toHaveLength(1);
     expect([1500, 1501].map((count) => applyLabels(creating(count), labels, approvals)[0].gate)).toEqual([
       'pass',
