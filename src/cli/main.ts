@@ -1,12 +1,12 @@
 import { type Flags, type FlagTable, readFlags } from '../config/helm-args.ts';
 import { oneOf } from '../config/inputs.ts';
 import { describeError, UserError } from '../errors.ts';
-import { visible } from '../redact/invisible.ts';
 import { Secrets } from '../redact/secrets.ts';
 import { renderMarkdown } from '../render/markdown.ts';
 import { renderTerminal } from '../render/terminal.ts';
 import { isChanged, type Report } from '../report.ts';
 import type { Services } from '../run.ts';
+import { visible } from '../words.ts';
 import { compareFlags, release, revision } from './compare.ts';
 import { HELP } from './help.ts';
 import { init, initFlags } from './init.ts';

@@ -133,10 +133,11 @@ async function renderNow(source: Source, context: RenderContext, second: boolean
   const { release, chart, traits } = source;
   const { postRenderer, postRendererArgs, enableDns } = release.args.privileged;
   if (postRenderer && /[\\/]/.test(postRenderer)) source.tree.resolve(postRenderer);
-  const folder = writeChart(chart, second && traits.usesClock ? shiftClock : undefined);
+  const edit = second && traits.usesClock ? shiftClock : undefined;
+  const folder = writeChart(chart, edit);
   const shared = [
     `--namespace=${context.namespace}`,
-    ...source.values.flags(),
+    ...source.values.flags(edit),
     ...(release.args.skipSchemaValidation ? ['--skip-schema-validation'] : []),
     ...(enableDns ? ['--enable-dns'] : []),
     ...(postRenderer

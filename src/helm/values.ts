@@ -19,7 +19,7 @@ export interface UserValues {
   declared: JsonMap;
   unsealer: Unsealer;
   /** Writes the files that the flags name. */
-  flags(): string[];
+  flags(edit?: (content: Buffer) => Buffer): string[];
 }
 
 interface Layer {
@@ -88,8 +88,10 @@ export async function loadValues(
     merged: reuses ? mergeValues(deployed, given) : given,
     declared,
     unsealer,
-    flags: () => [
-      ...layers.map(({ values, content }) => `--values=${scratchFile('values.yaml', content ?? toYaml(values))}`),
+    flags: (edit = (content) => content) => [
+      ...layers.map(
+        ({ values, content }) => `--values=${scratchFile('values.yaml', edit(content ?? Buffer.from(toYaml(values))))}`,
+      ),
       ...sets.flatMap(setFlag),
     ],
   };

@@ -77,6 +77,15 @@ export function parseYaml(text: string, file: string, { schema = clusterSchema, 
         onDuplicate(/^["']?([\w./-]*)/.exec(text.slice(error.mark.position, error.mark.position + 200))?.[1] ?? '');
         return load(true);
       }
+      // Text pasted from a web page often has one, and the parser then fails some lines later.
+      const hardSpace = text.indexOf(':\u00a0');
+      if (hardSpace >= 0 && hardSpace <= (error.mark?.position ?? 0)) {
+        throw new FileError(
+          file,
+          text.slice(0, hardSpace).split('\n').length,
+          'not valid YAML: a no-break space follows the key.',
+        );
+      }
       const reason = error.reason.replace(/ ["!].*/s, '');
       throw new FileError(file, error.mark && error.mark.line + 1, `not valid YAML: ${reason}.`);
     }

@@ -10,8 +10,7 @@ import {
   type ReportedResource,
   resourceLabel,
 } from '../report.ts';
-import { listOf } from '../words.ts';
-import { visible } from './invisible.ts';
+import { listOf, visible } from '../words.ts';
 import { type Options, Printer } from './printer.ts';
 import { collapse } from './rows.ts';
 import type { Secrets } from './secrets.ts';

@@ -1,7 +1,8 @@
 import { once } from '../collections.ts';
 import { align, range } from '../plan/align.ts';
 import { replaceGenerated } from '../plan/generated.ts';
-import { lineDifference, textDifferences, visible } from './invisible.ts';
+import { visible } from '../words.ts';
+import { lineDifference, textDifferences } from './invisible.ts';
 import type { Mark, Row } from './rows.ts';
 import { GENERATED, type Secrets } from './secrets.ts';
 

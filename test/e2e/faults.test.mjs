@@ -172,7 +172,7 @@ describe.concurrent('guards', () => {
     ['a chart path', { chart: '../origin/charts/web' }, {}, outside],
     ['an absolute values file', { values: [path.join(cluster.folder, 'tokens.csv')] }, {}, outside],
     ['a linked values file', { values: ['a.yaml'] }, { 'a.yaml': { link: '../event.json' } }, outside],
-    ['a link in a chart', {}, { 'charts/web/files': { link: cluster.folder } }, outside],
+    ['a link in a chart', {}, { 'charts/web/files': { link: path.join(cluster.folder, 'certs') } }, outside],
     ['a link into .git', {}, { 'charts/web/files': { link: '../../.git/config' } }, outside],
     ['--set-file', { 'helm-args': ['--set-file', 'a=../event.json'] }, {}, outside],
     [

@@ -95,6 +95,21 @@ describe.concurrent.each(helms)('Helm %i', (helm) => {
     expect([job.outputs.changed, changesOf(job.release).map(({ cause }) => cause)]).toEqual(['false', ['generated']]);
   });
 
+  test('a date that a values file passes to tpl is generated', async () => {
+    const base = {
+      ...web,
+      [EXTRA]: configMap('extra', { a: 'x{{ tpl .Values.at . }}' }),
+      'prod.yaml': 'at: \'{{ now | date "2006" }}\'\n',
+    };
+    const pr = await open({
+      base,
+      deployed: { 'prod.yaml': 'at: "1999"\n' },
+      release: { values: ['prod.yaml'] },
+      head: touched,
+    });
+    expect(changesOf((await pr.run()).release)).toMatchObject([{ cause: 'generated' }]);
+  });
+
   test('generated values are told without a base side too', async () => {
     const pr = await open({ base: { ...web, [EXTRA]: configMap('extra', { a: 'x{{ randAlphaNum 20 }}' }) } });
     expect(

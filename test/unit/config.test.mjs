@@ -32,6 +32,7 @@ test.for([
   ['fail-on: [delte]', 'fail-on has "delte"'],
   ['ignore: [{}]', 'would ignore everything'],
   ['a: 1\n\tb: 2', 'c.yaml:2: not valid YAML'],
+  ['defaults:\n  namespace:\u00a0a\n  chart: b', 'c.yaml:2: not valid YAML: a no-break space'],
   ['- a', 'the config must be a map.'],
 ])('%j is refused', async ([text, message]) => {
   await expect(load(text)).rejects.toThrow(message);

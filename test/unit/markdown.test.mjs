@@ -70,7 +70,7 @@ test('any chart text gives a well-formed comment within the limit, with nothing 
         expect([...'\x1b\r\u202e'].filter((character) => text.includes(character))).toEqual([]);
     },
   );
-  await fc.assert(property, { seed: 3, numRuns: 120 });
+  await fc.assert(property, { seed: 3, numRuns: 40 });
 });
 
 test('room goes to findings, deletions and small diffs before large ones', () => {

@@ -22,4 +22,4 @@ spec:
         accessModes: [ReadWriteOnce]
         resources:
           requests:
-            storage: { { .Values.storage } }
+            storage: {{ .Values.storage }}

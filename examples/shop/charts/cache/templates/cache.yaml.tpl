@@ -4,4 +4,4 @@ metadata:
   name: cache
 spec:
   ports:
-    - port: { { .Values.port } }
+    - port: {{ .Values.port }}

@@ -8,7 +8,7 @@ spec:
   selector:
     matchLabels:
       app: web
-  replicas: { { .Values.replicas } }
+  replicas: {{ .Values.replicas }}
   template:
     metadata:
       labels:
@@ -38,4 +38,4 @@ kind: Secret
 metadata:
   name: web
 stringData:
-  API_TOKEN: { { .Values.apiToken | quote } }
+  API_TOKEN: {{ .Values.apiToken | quote }}
