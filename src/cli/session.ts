@@ -34,7 +34,7 @@ function progressReporter(): Services['onProgress'] {
 export function servicesFor(flags: Flags, secrets: Secrets): Services {
   const { last, all } = flags;
   const timeoutSeconds = wholeNumber('--render-timeout', last('render-timeout'), 1) ?? limits.timeoutSeconds;
-  const onSecret = (value: string) => secrets.add(value, true);
+  const onSecret = (value: string) => secrets.add(value, 'always');
   for (const value of all('mask')) onSecret(value);
   const source = last('kubeconfig');
   const kubeconfig =

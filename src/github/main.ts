@@ -81,7 +81,7 @@ async function makeReport(
 export async function main(start: Start | Error): Promise<void> {
   const secrets = new Secrets();
   const hide = (value: string) => {
-    secrets.add(value, true);
+    secrets.add(value, 'always');
     // The runner masks each line by itself, and the frame of a key would mask too much.
     for (const line of splitList(value, /\n/)) if (!line.startsWith('-----')) core.setSecret(line);
   };

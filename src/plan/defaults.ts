@@ -134,7 +134,10 @@ const defaulters: Record<string, Defaulter> = {
   NetworkPolicySpec: fill(({ egress }) => ({ policyTypes: egress ? ['Ingress', 'Egress'] : ['Ingress'] })),
   Subject: fill(({ kind }): JsonMap => (kind === 'ServiceAccount' ? {} : { apiGroup: 'rbac.authorization.k8s.io' })),
   RoleRef: fill({ apiGroup: 'rbac.authorization.k8s.io' }),
-  HorizontalPodAutoscalerSpec: fill({ minReplicas: 1 }),
+  HorizontalPodAutoscalerSpec: fill({
+    minReplicas: 1,
+    metrics: [{ type: 'Resource', resource: { name: 'cpu', target: { type: 'Utilization', averageUtilization: 80 } } }],
+  }),
   MutatingWebhook: fill({ ...webhook, reinvocationPolicy: 'Never' }),
   ValidatingWebhook: fill(webhook),
   RuleWithOperations: fill({ scope: '*' }),

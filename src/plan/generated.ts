@@ -8,8 +8,8 @@ import { identityField, stepInto, stepTo } from './path.ts';
  */
 const [OPEN, CLOSE, NEWLINE] = ['\uFDD0', '\uFDD1', '\uFDD2'];
 const SPAN = /\uFDD0[^\uFDD0\uFDD1\n]*\uFDD1/g;
-/** A long run of base64 is one token, or its `+` and `/` would look like fixed text. */
-const TOKEN = /[A-Za-z0-9+/]{24,}={0,2}|[A-Za-z0-9]+|[\s\S]/g;
+/** A bcrypt hash or a long run of base64 is one token, or its punctuation could look like fixed text. */
+const TOKEN = /\$2[aby]\$\d\d\$[./A-Za-z0-9]{53}|[A-Za-z0-9+/]{24,}={0,2}|[A-Za-z0-9]+|[\s\S]/g;
 
 const mark = (text: string) => OPEN + text.replaceAll('\n', NEWLINE) + CLOSE;
 const unmark = (text: string) => text.replace(/[\uFDD0\uFDD1]/g, '').replaceAll(NEWLINE, '\n');
@@ -45,7 +45,11 @@ function markLine(line: string, other: string): string {
     ours.length === theirs.length &&
     ours.every((token, i) => token === theirs[i] || (isWord(token) && isWord(theirs[i])))
   ) {
-    return ours.map((token, i) => (token === theirs[i] ? token : mark(token))).join('');
+    // One character between two generated parts may be the same by chance.
+    return ours
+      .map((token, i) => (token === theirs[i] ? token : mark(token)))
+      .join('')
+      .replace(/\uFDD1(\S)\uFDD0/g, '$1');
   }
   const runs = align(ours, theirs);
   const from = runs[0]?.same ? runs[0].before[1] : 0;

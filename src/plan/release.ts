@@ -7,7 +7,7 @@ import { belongsTo, isKept, owningRelease, withOwnership } from './ownership.ts'
 import { type Rendered, type Slot, slotsOf } from './slots.ts';
 import type { ResourcePlan, Sets, Upgrade } from './types.ts';
 import { isUntouched, planUpdate } from './update.ts';
-import { checkShape, checkValues } from './validate.ts';
+import { checkName, checkShape, checkValues } from './validate.ts';
 
 type Present = Slot & { head: Rendered };
 
@@ -33,7 +33,7 @@ function planCreate(slot: Present, sets: Sets, target: JsonMap): ResourcePlan {
     schema: form.schema,
     request: { target },
     conflicts: [],
-    problems: [...checkShape(doc.body, form.schema), ...checkValues(next, form.schema)],
+    problems: [...checkName(doc), ...checkShape(doc.body, form.schema), ...checkValues(next, form.schema)],
     note: deletedByHand ? 'deleted from the cluster, the upgrade brings it back' : undefined,
   };
 }

@@ -1,6 +1,8 @@
 import { equal, get, getList, getMap, getText, isMap, type Json, type JsonMap, type Maybe } from '../json.ts';
 import { code } from '../words.ts';
+import { isBuiltIn } from './kinds.ts';
 import { itemKey } from './lists.ts';
+import type { Doc } from './manifest.ts';
 import { identityField, type Path, stepTo } from './path.ts';
 import { parseQuantity } from './quantity.ts';
 import type { Schema } from './schema.ts';
@@ -58,6 +60,29 @@ export function checkShape(value: Maybe, schema: Schema, path: Path = [], found:
     }
   }
   return found;
+}
+
+const longestNames = new Map([
+  ['Service', 63],
+  ['Namespace', 63],
+  ['Job', 63],
+  ['CronJob', 52],
+]);
+
+/** A name is checked once, when the object is created. */
+export function checkName({ apiVersion, kind, body }: Doc): Problem[] {
+  const name = getText(body, 'metadata', 'name');
+  // These allow nearly any name.
+  if (
+    name === undefined ||
+    /^(rbac\.authorization|certificates|apiregistration)\.k8s\.io\//.test(apiVersion) ||
+    /^(CSIDriver|IPAddress|PodDisruptionBudget)$/.test(kind)
+  )
+    return [];
+  const most = (isBuiltIn(apiVersion) && longestNames.get(kind)) || 253;
+  const isValid = name.length <= most && name.split('.').every((part) => /^[a-z0-9]([a-z0-9-]*[a-z0-9])?$/.test(part));
+  const reason = `must be at most ${most} lower-case letters, digits, dots and dashes`;
+  return isValid ? [] : [{ type: 'invalid', path: ['metadata', 'name'], reason }];
 }
 
 type Rule = (value: JsonMap) => (false | undefined | [field: string, reason: string])[];

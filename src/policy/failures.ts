@@ -44,11 +44,13 @@ function problems(plan: ResourcePlan, { method }: Upgrade): Draft[] {
   const mistyped = plan.problems.some(({ reason }) => reason.startsWith('must be of type'));
   return plan.problems.flatMap(({ type, path, reason }) => {
     if (type === 'invalid' && mistyped && !reason.startsWith('must be of type')) return [];
-    if (type === 'invalid' || strict)
-      return draft('server-rejected', path, `${reason}. The API server will refuse it.`);
-    if (type === 'null') return [];
-    if (type === 'unknown') return draft('unknown-field', path, `${reason}. The API server will drop it.`);
-    return draft('duplicate', path, `${reason}. Helm may merge or drop the wrong entry; remove one.`);
+    const refusal =
+      type === 'invalid' || strict ? [draft('server-rejected', path, `${reason}. The API server will refuse it.`)] : [];
+    if (type === 'duplicate')
+      return [...refusal, draft('duplicate', path, `${reason}. Remove one, or Helm may keep the wrong entry.`)];
+    return type === 'unknown' && !strict
+      ? draft('unknown-field', path, `${reason}. The API server will drop it.`)
+      : refusal;
   });
 }
 

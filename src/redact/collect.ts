@@ -3,7 +3,7 @@ import { generatedParts } from '../plan/generated.ts';
 import { decodeSecret } from '../plan/normalize.ts';
 import { at, forEachLeaf, type Path } from '../plan/path.ts';
 import { parseEmbedded } from '../plan/yaml.ts';
-import { credentialsIn, type Guard, guardBelow, isHiddenBy } from './credentials.ts';
+import { credentialsIn, type Guard, guardBelow, isCredentialKey, isHiddenBy } from './credentials.ts';
 import { Finder } from './finder.ts';
 import { looksRandom, type Secrets } from './secrets.ts';
 
@@ -30,7 +30,7 @@ export class Collector {
   addEncrypted(value: Json): void {
     this.#conceal(value);
     if (isScalar(value) && typeof value !== 'boolean' && String(value).length >= 4)
-      this.#secrets.add(String(value), true);
+      this.#secrets.add(String(value), 'always');
   }
 
   #conceal(value: Maybe): void {
@@ -53,7 +53,8 @@ export class Collector {
 
   #walk(value: Json, key: string, guard: Guard): void {
     if (isScalar(value)) {
-      if (isHiddenBy(guard, value)) this.#secrets.add(String(value));
+      if (isHiddenBy(guard, value))
+        this.#secrets.add(String(value), guard === 'secret' && isCredentialKey(key) ? 'credential' : 'possible');
       if (typeof value !== 'string') return;
       for (const span of credentialsIn(value)) this.#secrets.add(value.slice(...span));
       for (const part of generatedParts(value)) if (part.length >= 8) this.#secrets.add(part);
@@ -70,7 +71,13 @@ export class Collector {
   }
 
   addSecret(secret: JsonMap): void {
-    for (const bytes of Object.values(getMap(decodeSecret(secret), 'data'))) this.#addSecretData(String(bytes));
+    for (const [key, bytes] of Object.entries(getMap(decodeSecret(secret), 'data'))) {
+      this.#addSecretData(String(bytes));
+      // Secrets also hold plain settings, whose words are all over a chart.
+      const isSetting =
+        /(user|name|host|database|db|region|bucket|type|mode|driver|engine|provider|schema|env|level|role)$/i.test(key);
+      if (!isSetting && /^[a-z]+$/i.test(String(bytes))) this.#secrets.add(String(bytes), 'credential');
+    }
   }
 
   /** An object from any of the four sets, or a set of values. */

@@ -10,6 +10,17 @@ export const GENERATED = '(generated)';
 const isDistinctive = (value: string) =>
   value.length >= 6 && !/^([A-Z]?[a-z]{1,11}|[A-Z]{1,11}|\d{1,7}|v?\d+(\.\d+)+|\W+)$/.test(value);
 
+/** How sure it is that a value is secret. The surer, the plainer it may be and still be hidden everywhere. */
+export type Certainty = 'possible' | 'credential' | 'always';
+
+const COMMON =
+  /^(password|changeme|changeit|postgres(ql)?|localhost|production|development|disabled|required|optional|database|internal|external|kubernetes)$/i;
+
+const isRecognisable = (value: string, certainty: Certainty) =>
+  certainty === 'always' ||
+  isDistinctive(value) ||
+  (certainty === 'credential' && /^[a-z]{8,}$/i.test(value) && !COMMON.test(value));
+
 /** Has a run of letters and digits that no word or version would have. */
 export const looksRandom = (value: string): boolean =>
   (value.match(/[A-Za-z0-9]{8,}/g) ?? []).some(
@@ -46,11 +57,12 @@ export class Secrets {
   readonly #names = new Set<string>();
   #finders: { plain: Finder; encoded: Finder } | undefined;
 
-  /** Hides a value wherever it turns up, if it is distinctive. With `always`, however plain it is. */
-  add(value: string, always = false): void {
+  /** Hides a value wherever it turns up, if it can be recognised there. */
+  add(value: string, certainty: Certainty = 'possible'): void {
+    const always = certainty === 'always';
     for (const part of new Set([value, ...value.split('\n')].map((text) => text.trim()))) {
       const skip =
-        this.#values.get(part)?.always || (!always && !isDistinctive(part)) || /^-----[A-Z ]+-----$/.test(part);
+        this.#values.get(part)?.always || !isRecognisable(part, certainty) || /^-----[A-Z ]+-----$/.test(part);
       if (part && !skip) this.#values.set(part, { always });
     }
     // Quoting, escaping and parse errors break a value at its punctuation.

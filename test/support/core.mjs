@@ -34,7 +34,7 @@ const placed = (objects) =>
 /** Runs the pure core on plain objects, without a cluster. Each release is `{before, after}`, and optionally more. */
 export function report(releases, { failOn = [], rules = [], ignore = [], mask = [], isChange = true } = {}) {
   const secrets = new Secrets();
-  for (const value of mask) secrets.add(value, true);
+  for (const value of mask) secrets.add(value, 'always');
   const planned = [releases]
     .flat()
     .map(

@@ -116,6 +116,14 @@ test('a shuffled list from a second render is generated', () => {
   );
 });
 
+test('a bcrypt hash is generated whole, even if two renders share its punctuation', () => {
+  const hash = (text) => [config({ a: `user:$2a$10$${text.padEnd(53, text[0])}` })];
+  const [before, after, again] = [hash('ccc'), hash('.aa.a'), hash('.bb.b')];
+  expect(report({ before, base: after, after, again }).releases[0].resources[0].changes).toMatchObject([
+    { cause: 'generated' },
+  ]);
+});
+
 test('a long text in reverse order is diffed within the bound', () => {
   const text = lines(20_000);
   expect(diffOf(config({ a: text }), config({ a: text.split('\n').reverse().join('\n') })).length).toBeGreaterThan(

@@ -33,6 +33,9 @@ test.for([
   ['scale-down', workload({}, {}, { replicas: 3 }), workload({}, {}, { replicas: 0 })],
   ['scale-down', workload({}, {}, { replicas: 3 }), workload({})],
   [undefined, workload({}, {}, { replicas: 3 }), workload({}, {}, { replicas: 2 })],
+  ['server-rejected', undefined, config({}, 'Bad_Name')],
+  ['server-rejected', undefined, resource('CronJob', 'a'.repeat(53), {}, 'batch/v1')],
+  [undefined, undefined, resource('Role', 'system:A', {}, rbac)],
   ['data-loss', resource('Namespace', 'a'), undefined],
   [
     undefined,

@@ -93,6 +93,14 @@ test('Secret data is shown by key only, however short', () => {
   ]);
 });
 
+test('a password that is one word is hidden elsewhere', () => {
+  const after = [
+    secret({ stringData: { a: 'opensesame', username: 'keycloak' } }),
+    config({ a: 'keycloak x-opensesame' }),
+  ];
+  expect(report({ after }).releases[0].resources[1].diff).toContain('+   a: keycloak x-(hidden)');
+});
+
 test('a plain word in a Secret is not hidden elsewhere', () => {
   const { resources } = report({
     after: [secret({ stringData: { user: 'postgres', port: '5432' } }), config({ a: 'postgres:5432' })],
