@@ -111,9 +111,10 @@ export class Secrets {
       const end = index + token.length;
       const from = next;
       while ((inside[next] ?? end) < end) next++;
-      const decodes = token.length >= 20 && depth < 3;
-      if (next > from || (decodes && this.#spans(Buffer.from(token, 'base64').toString(), depth + 1).length))
-        spans.push([index, end]);
+      // What stands in front, such as a path, can shift the start of the encoding.
+      const holdsSecret = (skip: number) =>
+        this.#spans(Buffer.from(token.slice(skip), 'base64').toString(), depth + 1).length > 0;
+      if (next > from || (token.length >= 20 && depth < 3 && [0, 1, 2, 3].some(holdsSecret))) spans.push([index, end]);
     }
     return spans;
   }

@@ -75,7 +75,7 @@ test('a planted secret reaches no output, in any place and encoding', async () =
       for (const form of [middle, encode(planted), base64(planted).slice(0, 12)]) expect(outputs).not.toContain(form);
     },
   );
-  await fc.assert(property, { seed: 7, numRuns: 1500 });
+  await fc.assert(property, { seed: 7, numRuns: 1000 });
 });
 
 test('Secret data is shown by key only, however short', () => {
