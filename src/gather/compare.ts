@@ -16,8 +16,7 @@ import { collectDocs } from './secrets.ts';
 
 interface Version {
   doc: Placed;
-  /** Normalized: as the chart wrote it, with the server's defaults, and as it is compared. */
-  written: JsonMap;
+  /** Normalized: as it was deployed, and as it is compared. */
   stored: JsonMap;
   shown: JsonMap;
   schema: ResourcePlan['schema'];
@@ -42,7 +41,7 @@ async function versionsOf(revision: Revision, live: boolean, cluster: Cluster, c
       ? viewOf(stored, normalize(current, form), [written])[1]
       : viewOf(stored, stored, [written])[1];
     const key = [doc.hook, groupKind(doc), doc.namespace === namespace ? '' : doc.namespace, doc.name].join();
-    versions.set(key, { doc, written, stored, shown, schema: form.schema });
+    versions.set(key, { doc, stored, shown, schema: form.schema });
   }
   return { versions, findings: live ? objects.findings : [] };
 }

@@ -20,7 +20,7 @@ export interface Event {
   };
 }
 
-export const labelsOf = (pull: Json | undefined): string[] =>
+const labelsOf = (pull: Json | undefined): string[] =>
   getList(pull, 'labels').flatMap((label) => getText(label, 'name') ?? []);
 
 function commitIn(payload: Json, ...keys: string[]): string {

@@ -9,6 +9,9 @@ export interface Conflict {
   managers: string[];
 }
 
+/** Where the server removes the last part of a collection that stays, it leaves a null. */
+const orNull = (merged: Json, before: Json): Json => (isEmpty(merged) && !isEmpty(before) ? null : merged);
+
 interface Place {
   path: Path;
   schema: Schema;
@@ -57,11 +60,10 @@ export function serverSideApply(live: JsonMap, head: JsonMap, root: Schema, migr
       const released = place.isField || place.helm.some(ownsWhole);
       if (released && !(place.isField ? place.others.length : place.others.some(ownsWhole))) return undefined;
       const rest = mergeParts(now, next, place);
-      // The server leaves a null where it empties a collection that others have a claim in.
-      return rest === undefined ? now : !isEmpty(rest) ? rest : place.others.length ? null : undefined;
+      return rest === undefined ? now : isEmpty(rest) && !place.others.length ? undefined : orNull(rest, now);
     }
     const merged = mergeParts(now, next, place);
-    if (merged !== undefined) return merged;
+    if (merged !== undefined) return orNull(merged, now);
     if (place.others.length && !equal(now, next)) {
       conflicts.push({ path: place.path, managers: [...new Set(place.others.map((owner) => owner.manager))] });
     }

@@ -13,7 +13,7 @@ export function mergeValues(under: JsonMap, over: JsonMap): JsonMap {
 }
 
 /** The user's values over the chart's defaults. A null removes a default. */
-export function effectiveValues(defaults: JsonMap, user: JsonMap): JsonMap {
+function effectiveValues(defaults: JsonMap, user: JsonMap): JsonMap {
   const prune = (map: JsonMap): JsonMap =>
     buildMap(Object.keys(map), (key) => {
       const value = map[key];
@@ -21,9 +21,6 @@ export function effectiveValues(defaults: JsonMap, user: JsonMap): JsonMap {
     });
   return prune(mergeValues(defaults, user));
 }
-
-export const nest = (keys: readonly string[], value: JsonMap[string]): JsonMap =>
-  keys.reduceRight((inner, key) => ({ [key]: inner }), value) as JsonMap;
 
 export interface ValuesPlan {
   before: JsonMap;
