@@ -74,4 +74,8 @@ export function parseJson(text: string): Json {
   return parse(text, null, (digits) => (/^-?\d+$/.test(digits) ? readInteger(digits) : Number(digits))) as Json;
 }
 
+/** Go's encoder also escapes the characters that are special in HTML. */
+export const escapeLikeGo = (json: string): string =>
+  json.replace(/[<>&]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
+
 export const toJson = (value: unknown): string => stringify(value) ?? 'null';

@@ -8,7 +8,7 @@ import { Unsealer } from '../helm/encrypted.ts';
 import { readHistory, readInventory } from '../helm/storage.ts';
 import { equal, type Json, type JsonMap } from '../json.ts';
 import { limits } from '../limits.ts';
-import { at, forEachLeaf } from '../plan/path.ts';
+import { at, forEachLeaf, keysBeforeList } from '../plan/path.ts';
 import { mergeValues } from '../plan/values.ts';
 import { applicationCharts } from '../repo/discover.ts';
 import type { Git } from '../repo/git.ts';
@@ -35,10 +35,7 @@ async function candidateFiles(git: Git, tree: Tree): Promise<Map<string, JsonMap
 function entriesOf(values: JsonMap): Map<string, [string[], Json | undefined]> {
   const entries = new Map<string, [string[], Json | undefined]>();
   forEachLeaf(values, (_, steps) => {
-    const keys = steps.slice(
-      0,
-      [...steps, 0].findIndex((step) => typeof step !== 'string'),
-    ) as string[];
+    const keys = keysBeforeList(steps);
     if (keys.length) entries.set(keys.map((key) => key.replaceAll('.', '\\.')).join('.'), [keys, at(values, keys)]);
   });
   return entries;

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import satisfies from 'semver/functions/satisfies.js';
 import validRange from 'semver/ranges/valid.js';
 import { FileError } from '../errors.ts';
-import { buildMap, get, getList, isEmpty, isMap, type JsonMap } from '../json.ts';
+import { buildMap, escapeLikeGo, get, getList, isEmpty, isMap, type JsonMap } from '../json.ts';
 import { digest } from '../text.ts';
 import type { Chart } from './chart.ts';
 import { type Dependency, dependenciesIn, parseMap } from './metadata.ts';
@@ -52,7 +52,7 @@ export function readLock(chart: Chart, folder: string): Lock {
   const check = () => {
     if (!name) return;
     const json = JSON.stringify([chart.dependencies.map(goForm), locked.map(goForm)]);
-    const sum = `sha256:${digest(json.replace(/[<>&]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`))}`;
+    const sum = `sha256:${digest(escapeLikeGo(json))}`;
     // Helm 2 hashed differently, and an alias is hashed as the address that it had on the author's machine.
     const comparable =
       name === 'Chart.lock' && !chart.dependencies.some(({ repository }) => /^(@|alias:)/.test(repository));

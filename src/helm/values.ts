@@ -3,7 +3,7 @@ import { type Release, setFlagFor } from '../config/releases.ts';
 import { FileError } from '../errors.ts';
 import { isEmpty, type JsonMap, toJson } from '../json.ts';
 import { limits } from '../limits.ts';
-import { at } from '../plan/path.ts';
+import { at, keysBeforeList } from '../plan/path.ts';
 import { mergeValues } from '../plan/values.ts';
 import type { Tree } from '../repo/tree.ts';
 import { scratchFile } from '../system/cleanup.ts';
@@ -66,10 +66,7 @@ export async function loadValues(
   // Kept values may be secret, so they go in a file, not on a command line. That file may have to repeat a whole list.
   for (const { key, value = null } of kept) {
     const steps = parseKey(key);
-    const list = steps.slice(
-      0,
-      [...steps, 0].findIndex((step) => typeof step === 'number'),
-    );
+    const list = keysBeforeList(steps);
     const whole = at(withValue(merge(layers, []), steps, value), list) ?? null;
     if (Number.isInteger(value)) sets.push(setFlagFor(key, value));
     else layers.push({ values: withValue({}, list, whole) as JsonMap });

@@ -21,6 +21,13 @@ export function formatPath(path: Path): string {
 
 export const startsWith = (path: Path, ...keys: string[]): boolean => keys.every((key, i) => path[i] === key);
 
+/** The map keys that a path starts with, up to its first list item. */
+export const keysBeforeList = (path: Path): string[] =>
+  path.slice(
+    0,
+    [...path, 0].findIndex((step) => typeof step !== 'string'),
+  ) as string[];
+
 const indexes = new WeakMap<Json[], Map<string, Map<string, Json>>>();
 
 export function stepInto(value: Maybe, step: Step): Maybe {

@@ -5,7 +5,7 @@ import { equalButGenerated } from './generated.ts';
 import { type Form, normalize } from './normalize.ts';
 import { HELM, managersAt, ownersOf } from './owners.ts';
 import { belongsTo } from './ownership.ts';
-import { at, formatPath, type Path } from './path.ts';
+import { at, formatPath, keysBeforeList } from './path.ts';
 import { type Prediction, predict } from './predict.ts';
 import type { Rendered, Slot } from './slots.ts';
 import type { Change, Live, ResourcePlan, Upgrade } from './types.ts';
@@ -29,12 +29,6 @@ export function isUntouched({ stored, head }: Slot, live: Live, upgrade: Upgrade
   const isHelm = ownersOf(live).every((o) => o.manager === HELM && o.applied === (upgrade.method === 'server-side'));
   return plain && isHelm && belongsTo(live, upgrade) && contains(live, head.doc.body);
 }
-
-const keysBeforeList = (path: Path) =>
-  path.slice(
-    0,
-    [...path, 0].findIndex((step) => typeof step !== 'string'),
-  );
 
 /** Whether a null is a problem shows only after the merge, which can both fill one and leave one. */
 const isNull = (problem: Problem) => problem.type === 'null';

@@ -1,4 +1,5 @@
 import { cached } from '../collections.ts';
+import { escapeLikeGo } from '../json.ts';
 import { replaceGenerated } from '../plan/generated.ts';
 import { credentialsIn, type Span } from './credentials.ts';
 import { Finder } from './finder.ts';
@@ -39,7 +40,7 @@ function spellings(value: string): string[] {
   if (/^[\w.-]*$/.test(value)) return [value];
   const json = JSON.stringify(value).slice(1, -1);
   const query = new URLSearchParams({ v: value }).toString().slice(2).replaceAll('*', '%2A').replaceAll('%7E', '~');
-  const goJson = json.replace(/[<>&]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
+  const goJson = escapeLikeGo(json);
   return [
     value,
     json,
