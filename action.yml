@@ -4,7 +4,7 @@ branding: { icon: anchor, color: blue }
 
 inputs:
   kubeconfig:
-    description: Contents, base64 contents or a path. `auto` takes `KUBECONFIG` or the home file, and with neither compares with the base branch. `none` always does. Empty is an error, except on fork and Dependabot pull requests.
+    description: Base64 contents (best for a secret), contents or a path. `auto` takes any of these from `KUBECONFIG`, or the home file, and with neither compares with the base branch. `none` always does. Empty is an error, except on fork and Dependabot pull requests.
     default: auto
   kube-context:
     description: The context for releases whose environment names none. Without it, the current one.

@@ -24,3 +24,6 @@ export function listOf(items: readonly string[], most = 3): string {
 }
 
 export const codeList = (items: readonly string[], most?: number): string => listOf(items.map(code), most);
+
+export const HIDDEN = '(hidden)';
+export const GENERATED = '(generated)';

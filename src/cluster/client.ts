@@ -8,7 +8,7 @@ import { ClusterError, messageOf } from '../errors.ts';
 import { getText, isMap, type JsonMap, parseJson, toJson } from '../json.ts';
 import { limits } from '../limits.ts';
 import { retry } from '../system/retry.ts';
-import { code } from '../words.ts';
+import { code, HIDDEN } from '../words.ts';
 import { credentialsFor, pemOf } from './credentials.ts';
 import type { Context } from './kubeconfig.ts';
 
@@ -169,7 +169,7 @@ export class Client {
       if (error instanceof Transient) return error.reply;
       if (error instanceof ClusterError) throw error;
       // Without the address: it is often private, and it would be in a public comment.
-      const reason = (error as NodeJS.ErrnoException).code ?? messageOf(error);
+      const reason = (error as NodeJS.ErrnoException).code ?? messageOf(error).replace(/\S*[.:/]\w\S*/g, HIDDEN);
       const failure = new ClusterError(
         `The cluster of the context ${code(this.#context.name)} cannot be reached: ${reason}.`,
       );

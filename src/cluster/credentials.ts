@@ -1,8 +1,10 @@
 import { readFileSync } from 'node:fs';
+import path from 'node:path';
 import { ClusterError, messageOf } from '../errors.ts';
 import { get, getList, getText, isMap, type JsonMap, parseJson, toJson } from '../json.ts';
+import { forEachLeaf } from '../plan/path.ts';
 import { inheritedEnv, run } from '../system/process.ts';
-import { code } from '../words.ts';
+import { code, HIDDEN } from '../words.ts';
 import type { Context } from './kubeconfig.ts';
 
 export interface Credentials {
@@ -24,11 +26,26 @@ function readSetting(settings: JsonMap, key: string): Buffer | undefined {
   try {
     return file ? readFileSync(file) : undefined;
   } catch (error) {
-    throw new ClusterError(`The kubeconfig's ${key} cannot be read: ${messageOf(error)}`);
+    throw new ClusterError(`The kubeconfig's ${key} cannot be read: ${(error as NodeJS.ErrnoException).code}.`);
   }
 }
 
-async function runPlugin(exec: JsonMap, { cluster }: Context, timeoutSeconds: number): Promise<JsonMap> {
+/** A plugin's complaint, without what it may echo: its settings, an address, an account or a token. */
+function plainWordsOf(complaint: string, { cluster, user }: Context): string {
+  const settings = new Set<string>();
+  forEachLeaf([cluster, user], (value) => {
+    for (const word of String(value).split(/[\s=,]+/)) settings.add(word);
+  });
+  const isPlain = (word: string) =>
+    /^([A-Z]?[a-z]{1,15}([A-Z][a-z]{2,15}){0,3}|[A-Z]{1,5}|\d{1,3}|)$/.test(word) && !settings.has(word);
+  return complaint.slice(0, 4000).replace(/\S+/g, (piece) => {
+    const word = piece.replace(/^["'`([]+|["'`)\].,:;]+$/g, '');
+    return isPlain(word) ? piece : HIDDEN;
+  });
+}
+
+async function runPlugin(exec: JsonMap, context: Context, timeoutSeconds: number): Promise<JsonMap> {
+  const { cluster } = context;
   const command = String(exec.command);
   const config = getList(cluster, 'extensions').find(
     (entry) => get(entry, 'name') === 'client.authentication.k8s.io/exec',
@@ -48,13 +65,14 @@ async function runPlugin(exec: JsonMap, { cluster }: Context, timeoutSeconds: nu
     ...Object.fromEntries(getList(exec, 'env').map((entry) => [get(entry, 'name'), String(get(entry, 'value') ?? '')])),
     KUBERNETES_EXEC_INFO: toJson({ apiVersion: exec.apiVersion, kind: 'ExecCredential', spec }),
   };
-  const failure = (reason: string) => new ClusterError(`The credential plugin ${code(command)} failed: ${reason}`);
+  const failure = (reason: string) =>
+    new ClusterError(`The credential plugin ${code(path.basename(command))} failed: ${reason}`);
   const { ok, out, err } = await run(command, getList(exec, 'args').map(String), { env, timeoutSeconds }).catch(
     (error) => {
       throw failure(messageOf(error));
     },
   );
-  if (!ok) throw failure(err.trim().slice(0, 1000) || 'it gave no reason.');
+  if (!ok) throw failure(plainWordsOf(err.trim(), context).slice(0, 1000) || 'it gave no reason.');
   try {
     const status = get(parseJson(out.toString()), 'status');
     if (isMap(status)) return status;

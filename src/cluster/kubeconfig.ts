@@ -1,11 +1,11 @@
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { ClusterError, UserError } from '../errors.ts';
 import { get, getList, getMap, getText, isMap, type JsonMap, mapValues } from '../json.ts';
 import { parseYaml, schemas } from '../plan/yaml.ts';
 import { decodeText } from '../text.ts';
-import { code, codeList } from '../words.ts';
+import { code, count } from '../words.ts';
 
 export interface Context {
   name: string;
@@ -22,14 +22,35 @@ interface Part {
 
 const PATH_KEYS = ['certificate-authority', 'client-certificate', 'client-key', 'tokenFile'];
 
-function parsePart(text: string, label: string, folder: string): Part {
-  const [document = {}] = parseYaml(text, label, { schema: schemas.plain, onDuplicate() {} });
-  if (!isMap(document)) throw new UserError(`${label} is not a kubeconfig.`);
+/* No message here repeats the kubeconfig or its path: a mangled secret can look like either. */
+
+function parsePart(text: string, folder: string): Part {
+  const [document = {}] = parseYaml(text, 'The kubeconfig', { schema: schemas.plain, onDuplicate() {} });
+  if (!isMap(document)) throw new UserError('The kubeconfig does not hold a map.');
   return { document, folder };
 }
 
-const readPart = (file: string) =>
-  parsePart(decodeText(readFileSync(file)), `The kubeconfig ${file}`, path.dirname(path.resolve(file)));
+function readPart(file: string): Part {
+  let content: Buffer;
+  try {
+    content = readFileSync(file);
+  } catch (error) {
+    throw new UserError(`The kubeconfig file cannot be read: ${(error as NodeJS.ErrnoException).code}.`);
+  }
+  return parsePart(decodeText(content), path.dirname(path.resolve(file)));
+}
+
+/** A kubeconfig that is given as its contents, or as their base64. */
+function partInText(input: string, label: string): Part {
+  const isBase64 = /^[\sA-Za-z0-9+/=]+$/.test(input);
+  const text = isBase64 ? decodeText(Buffer.from(input, 'base64')) : input;
+  if (!/clusters["']?\s*:/.test(text)) {
+    throw new UserError(
+      `${label} is neither the contents of a kubeconfig, nor their base64, nor the path of a file that exists.`,
+    );
+  }
+  return parsePart(text, process.cwd());
+}
 
 /** One or more kubeconfig files, merged as kubectl merges them: the first entry of a name wins. Held in memory only. */
 export class Kubeconfig {
@@ -39,32 +60,21 @@ export class Kubeconfig {
     this.#parts = parts;
   }
 
-  /** `KUBECONFIG` or the home file, if there is one. */
+  /** `KUBECONFIG`, as paths or as contents, or else the home file if there is one. */
   static fromEnvironment(): Kubeconfig | undefined {
-    const listed = process.env.KUBECONFIG?.split(path.delimiter).filter(Boolean) ?? [];
-    const files = (listed.length ? listed : [path.join(homedir(), '.kube', 'config')]).filter((file) =>
-      existsSync(file),
-    );
-    if (listed.length && !files.length)
-      throw new UserError(`KUBECONFIG names no kubeconfig file that exists: ${listed.join(', ')}.`);
-    return files.length ? new Kubeconfig(files.map(readPart)) : undefined;
+    const given = process.env.KUBECONFIG?.trim();
+    const paths = given ? given.split(path.delimiter) : [path.join(homedir(), '.kube', 'config')];
+    // Contents hold the delimiter too, and a piece of them may happen to name a file.
+    const isContents = given !== undefined && /[\n{]/.test(given);
+    const files = isContents ? [] : paths.filter((file) => existsSync(file));
+    if (files.length) return new Kubeconfig(files.map(readPart));
+    return given ? new Kubeconfig([partInText(given, 'KUBECONFIG')]) : undefined;
   }
 
-  /** Contents, base64 contents or a path. No message repeats the input, which may be a mangled secret. */
+  /** Contents, base64 contents or a path. */
   static fromInput(input: string): Kubeconfig {
     const file = input.replace(/^~(?=[\\/])/, homedir());
-    const isFile =
-      file.length < 1024 &&
-      file.split(/[\\/]/).every((part) => part.length < 256) &&
-      statSync(file, { throwIfNoEntry: false })?.isFile();
-    if (isFile) return new Kubeconfig([readPart(file)]);
-    const text = /^[\sA-Za-z0-9+/=]+$/.test(input) ? decodeText(Buffer.from(input, 'base64')) : input;
-    if (!text.includes('clusters')) {
-      throw new UserError(
-        'The kubeconfig is neither the contents of one, nor their base64, nor the path of a file that exists.',
-      );
-    }
-    return new Kubeconfig([parsePart(text, 'The kubeconfig', process.cwd())]);
+    return new Kubeconfig([existsSync(file) ? readPart(file) : partInText(input, 'The kubeconfig')]);
   }
 
   #entries(kind: 'context' | 'cluster' | 'user'): { name: string; settings: JsonMap }[] {
@@ -89,14 +99,7 @@ export class Kubeconfig {
 
   context(name: string | undefined): Context {
     const contexts = this.#entries('context');
-    const known = `It has ${
-      contexts.length
-        ? codeList(
-            contexts.map((entry) => entry.name),
-            8,
-          )
-        : 'none'
-    }.`;
+    const known = `It has ${count(contexts.length, 'context')}; \`kubectl config get-contexts\` lists them.`;
     if (name === undefined)
       throw new ClusterError(`The kubeconfig has no current context, so set \`kube-context\`. ${known}`);
     const context = contexts.find((entry) => entry.name === name)?.settings;
@@ -104,9 +107,7 @@ export class Kubeconfig {
     const linked = (kind: 'cluster' | 'user') => {
       const settings = this.#entries(kind).find((entry) => entry.name === String(context[kind]))?.settings;
       if (settings || (kind === 'user' && !context.user)) return settings ?? {};
-      throw new ClusterError(
-        `The context ${code(name)} names the ${kind} ${code(String(context[kind]))}, which the kubeconfig lacks.`,
-      );
+      throw new ClusterError(`The context ${code(name)} names a ${kind} that the kubeconfig lacks.`);
     };
     return {
       name,

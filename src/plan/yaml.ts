@@ -86,7 +86,7 @@ export function parseYaml(text: string, file: string, { schema = clusterSchema, 
           'not valid YAML: a no-break space follows the key.',
         );
       }
-      const reason = error.reason.replace(/ ["!].*/s, '');
+      const reason = error.reason.replace(/( ["!]|: ).*/s, '');
       throw new FileError(file, error.mark && error.mark.line + 1, `not valid YAML: ${reason}.`);
     }
   };

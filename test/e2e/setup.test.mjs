@@ -4,6 +4,7 @@ import http from 'node:http';
 import net from 'node:net';
 import path from 'node:path';
 import { beforeAll, describe, expect, test, vi } from 'vitest';
+import { stringify } from 'yaml';
 import { installTools, toolPath, tools } from '../../scripts/tools.mjs';
 import { provideHelm } from '../../src/helm/install.ts';
 import { newTag, web } from '../support/charts.mjs';
@@ -118,6 +119,7 @@ describe('helm', () => {
 
 describe('the kubeconfig', () => {
   const base64 = (file) => cluster.read(file).toString('base64');
+  const asYaml = () => stringify(JSON.parse(cluster.kubeconfig()));
   const plugin = `#!/bin/sh\necho run >> "$COUNT"\necho '{"status": {"token": "${tokens.reader}"}}'\n`;
   const withFiles = (files) => ({ prepare: (job) => writeTree(job, files) });
 
@@ -127,6 +129,8 @@ describe('the kubeconfig', () => {
       'base64 of UTF-16',
       () => [{ kubeconfig: Buffer.from(`\uFEFF${cluster.kubeconfig()}`, 'utf16le').toString('base64') }],
     ],
+    ['contents in KUBECONFIG', () => [{ kubeconfig: 'auto' }, { env: { KUBECONFIG: asYaml() } }]],
+    ['base64 in KUBECONFIG', () => [{ kubeconfig: 'auto' }, { env: { KUBECONFIG: btoa(asYaml()) } }]],
     ['a path', () => [{ kubeconfig: '../config' }, withFiles({ config: cluster.kubeconfig() })]],
     ['the home file', () => [{ kubeconfig: 'auto' }, withFiles({ 'home/.kube/config': cluster.kubeconfig() })]],
     [
@@ -160,6 +164,30 @@ describe('the kubeconfig', () => {
     const [inputs, options] = settings();
     const job = await pr.run({ ...inputs, comment: 'never' }, options);
     expect(job.release).toMatchObject({ status: 'upgrade', cluster: 'lab' });
+  });
+
+  test.for([
+    ['cut short', (text) => text.slice(text.indexOf('users:'))],
+    ['on one line', (text) => text.replaceAll('\n', ' ')],
+    ['with a stray quote', (text) => text.replace('token: ', 'token: "')],
+    ['with an alias', (text) => text.replace('token: ', 'token: *')],
+    ['with a tag', (text) => text.replace('token: ', 'token: !<')],
+    ['with a bad address', (text) => text.replace('https://127.0.0.1', 'https://[inner-name')],
+    ['with a missing file', (text) => text.replace('token: ', 'tokenFile: ')],
+    ['with a missing user', (text) => text.replace('user: me', 'user: inner-name')],
+  ])('no part is quoted of one that is %s', async ([, mangle]) => {
+    const job = await pr.run({ kubeconfig: 'auto' }, { env: { KUBECONFIG: mangle(asYaml()) } });
+    expect(job.code).toBe(1);
+    expect(job.published).not.toMatch(/Jm57pL|inner-name|LS0tLS1|127\.0\.0\.1/);
+  });
+
+  test("a plugin's complaint keeps its wording and loses what it echoes", async () => {
+    writeTree(pr.folder, {
+      complain: { script: '#!/bin/sh\necho "Access denied for $1 with Zk81xq9Lw2." >&2\nexit 1\n' },
+    });
+    const exec = { command: path.join(pr.folder, 'complain'), args: ['payments'] };
+    const job = await pr.run({ kubeconfig: cluster.kubeconfig({ exec }) });
+    expect(job.log).toContain('`complain` failed: Access denied for (hidden) with (hidden)');
   });
 
   test('an exec plugin runs once', async () => {
