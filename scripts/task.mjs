@@ -14,7 +14,10 @@ const examples = () =>
 /** The command line's further arguments go to a task's last step. */
 const tasks = {
   bundle: () => ({ steps: [bundle] }),
-  test: () => ({ needs: [...cluster, 'helmfile', 'docker-registry'], steps: [bundle, [bin('vitest'), 'run']] }),
+  test: () => ({
+    needs: [...cluster, 'helmfile', 'docker-registry', 'sops', 'age-keygen'],
+    steps: [bundle, [bin('vitest'), 'run']],
+  }),
   demo: () => ({ needs: cluster, steps: [['node', 'scripts/demo.mjs']] }),
   bench: () => ({ needs: cluster, steps: [['node', 'bench/run.mjs']] }),
   format: () => ({ steps: [[bin('biome'), 'check', '--write']] }),

@@ -20,7 +20,7 @@ const helm = (version) => ({
 });
 const beside = (name) => (url) => new URL(name, url).href;
 
-/** Each has a conda-forge or Debian package, and its makers' own release. */
+/** Each has a conda-forge or Debian package, and most have their makers' own release too. */
 export const tools = {
   node: {
     version: '24.16.0',
@@ -51,6 +51,14 @@ export const tools = {
     checksums: beside('helmfile_1.5.2_checksums.txt'),
     member: 'helmfile',
   },
+  sops: {
+    version: '3.13.1',
+    conda: 'go-sops',
+    url: `https://github.com/getsops/sops/releases/download/v3.13.1/sops-v3.13.1.${os}.${arch}`,
+    checksums: beside('sops-v3.13.1.checksums.txt'),
+  },
+  // Its makers publish no checksums.
+  'age-keygen': { version: '1.3.1', conda: 'age', debian: 'age' },
   actionlint: {
     version: '1.7.12',
     conda: 'actionlint',
@@ -80,6 +88,7 @@ async function download(url) {
 
 /** With a mirror, `https://host/path` is fetched from `mirror/host/path`. */
 async function fromRelease({ url, checksums, member }, scratch, mirror) {
+  if (!url) throw new Error('This tool comes only from conda-forge or Debian. Install micromamba.');
   const via = (address) => (mirror ? address.replace('https:/', mirror) : address);
   const [content, listing] = await Promise.all([download(via(url)), download(via(checksums(url)))]);
   const name = path.posix.basename(url);
@@ -96,8 +105,8 @@ async function fromRelease({ url, checksums, member }, scratch, mirror) {
 }
 
 /** Unpacks Debian's package without installing it, so it needs no root and starts no service. */
-function fromDebian({ debian }, scratch) {
-  const installed = `/usr/bin/${debian}`;
+function fromDebian(name, { debian }, scratch) {
+  const installed = `/usr/bin/${name}`;
   if (fs.existsSync(installed)) return installed;
   if (spawnSync('apt-get', ['download', debian], { cwd: scratch }).status !== 0) return undefined;
   execFileSync('dpkg-deb', ['--extract', fs.readdirSync(scratch)[0], '.'], { cwd: scratch });
@@ -132,7 +141,8 @@ export async function installTools(
     }
     fs.mkdirSync(path.dirname(target), { recursive: true });
     const scratch = fs.mkdtempSync(`${target}-`);
-    const program = (!mirror && tool.debian && fromDebian(tool, scratch)) || (await fromRelease(tool, scratch, mirror));
+    const program =
+      (!mirror && tool.debian && fromDebian(name, tool, scratch)) || (await fromRelease(tool, scratch, mirror));
     fs.copyFileSync(program, target);
     fs.chmodSync(target, 0o755);
     fs.rmSync(scratch, { recursive: true });

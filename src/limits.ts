@@ -8,6 +8,8 @@ export const limits = {
   valuesBytes: 16 * MiB,
   /** A stored release after decompression, or one reply of the API server. */
   replyBytes: 128 * MiB,
+  /** How much of a repository is searched for public text. The rest counts as private. */
+  trackedTextBytes: 32 * MiB,
   nesting: 200,
   /** Values in one YAML document once its aliases are expanded. */
   nodes: 2_000_000,

@@ -5,9 +5,18 @@ import * as z from 'zod/mini';
  * It is a stored format (docs/report.md): add optional fields freely, and raise `schemaVersion` for anything else.
  */
 
-const text = z.optional(z.string());
+const shown = z.string().brand<'Shown'>();
+
+/** Text from which everything private has been taken out. Only `redact/` and reading a stored report can make it. */
+export type Shown = z.infer<typeof shown>;
+export type ShownJson = null | boolean | number | Shown | ShownJson[] | { [key: string]: ShownJson };
+
+const shownJson = z.optional(z.custom<ShownJson>());
+const text = z.optional(shown);
+/** From the workflow or the config. The gate matches on these, so they are never hidden. */
+const name = z.optional(z.string());
 const flag = z.optional(z.boolean());
-const texts = z.optional(z.array(z.string()));
+const texts = z.optional(z.array(shown));
 const number = z.optional(z.number());
 
 export const causeSchema = z.enum(['pr', 'undeployed', 'drift', 'generated']);
@@ -15,12 +24,12 @@ export const actionSchema = z.enum(['create', 'update', 'delete', 'keep', 'none'
 export const severitySchema = z.enum(['error', 'warning', 'notice']);
 
 const changeSchema = z.object({
-  path: z.string(),
-  before: z.optional(z.unknown()),
-  after: z.optional(z.unknown()),
+  path: shown,
+  before: shownJson,
+  after: shownJson,
   cause: causeSchema,
   /** Present when the field was edited in the cluster: by which field managers, and what the upgrade does about it. */
-  drift: z.optional(z.object({ by: z.array(z.string()), outcome: z.enum(['reverted', 'kept', 'conflict']) })),
+  drift: z.optional(z.object({ by: z.array(shown), outcome: z.enum(['reverted', 'kept', 'conflict']) })),
   /** The upgrade leaves the field as it is; `after` is what the chart says. */
   kept: flag,
   ignored: flag,
@@ -32,7 +41,7 @@ const findingSchema = z.object({
   rule: z.string(),
   severity: severitySchema,
   cause: z.optional(causeSchema),
-  message: z.string(),
+  message: shown,
   /** Output of helm or the API server. */
   detail: text,
   resource: text,
@@ -44,9 +53,9 @@ const findingSchema = z.object({
 });
 
 const resourceSchema = z.object({
-  apiVersion: z.string(),
-  kind: z.string(),
-  name: z.string(),
+  apiVersion: shown,
+  kind: shown,
+  name: shown,
   namespace: text,
   action: actionSchema,
   hook: z.boolean(),
@@ -57,23 +66,25 @@ const resourceSchema = z.object({
   file: text,
   changes: z.array(changeSchema),
   /** Lines for a `diff` block. */
-  diff: z.array(z.string()),
+  diff: z.array(shown),
 });
 
 const releaseSchema = z.object({
-  name: z.string(),
-  namespace: z.string(),
-  environment: text,
+  name: shown,
+  namespace: shown,
+  environment: name,
   /** The kubeconfig context. Absent when the release was compared with the base branch. */
   cluster: text,
-  chart: z.string(),
+  chart: shown,
   chartVersion: z.object({ before: text, after: text }),
   status: z.enum(['unchanged', 'install', 'upgrade', 'removed', 'error']),
   values: z.array(changeSchema),
-  valuesDiff: z.array(z.string()),
+  valuesDiff: z.array(shown),
   resources: z.array(resourceSchema),
   findings: z.array(findingSchema),
   provides: texts,
+  /** Encrypted values could not be compared, so the release may change in ways that are not listed. */
+  uncompared: flag,
 });
 
 const blockerSchema = z.object({
@@ -83,17 +94,17 @@ const blockerSchema = z.object({
   path: text,
   /** Which label would accept it. */
   needs: z.enum(['approval', 'override', 'fix']),
-  acceptedBy: text,
+  acceptedBy: name,
 });
 
 export const reportSchema = z.object({
   schemaVersion: z.literal(1),
   gate: z.enum(['pass', 'fail']),
-  commit: text,
-  helmVersion: text,
+  commit: name,
+  helmVersion: name,
   /** What this report covers, for merging. */
   scope: z.object({
-    environments: texts,
+    environments: z.optional(z.array(z.string())),
     /** Whether affected releases that name no environment were left out. */
     skippedUnassigned: flag,
     shard: z.optional(z.object({ index: z.number(), count: z.number(), of: z.string() })),
@@ -113,12 +124,18 @@ export type ReportedRelease = z.infer<typeof releaseSchema>;
 export type Blocker = z.infer<typeof blockerSchema>;
 export type Report = z.infer<typeof reportSchema>;
 
-export const releaseLabel = (release: { name: string; namespace?: string; environment?: string }): string =>
-  `${release.environment ? `${release.environment}: ` : ''}${release.namespace ? `${release.namespace}/` : ''}${release.name}`;
+/** A label is as hidden as its parts are. */
+export function releaseLabel<T extends string>(release: { name: T; namespace?: T; environment?: string }): T {
+  const environment = release.environment ? `${release.environment}: ` : '';
+  const namespace = release.namespace ? `${release.namespace}/` : '';
+  return `${environment}${namespace}${release.name}` as T;
+}
 
 /** `Kind/name`, with the namespace in between where it is not the release's. */
-export const resourceLabel = (resource: { kind: string; name: string; namespace?: string }, home: string): string =>
-  [resource.kind, resource.namespace === home ? '' : resource.namespace, resource.name].filter(Boolean).join('/');
+export function resourceLabel<T extends string>(resource: { kind: T; name: T; namespace?: T }, home: string): T {
+  const namespace = resource.namespace === home ? '' : resource.namespace;
+  return [resource.kind, namespace, resource.name].filter(Boolean).join('/') as T;
+}
 
 export const isWrite = (action: Action): boolean => action === 'create' || action === 'update' || action === 'delete';
 
@@ -132,7 +149,9 @@ export const hasEffect = (resource: { action: Action; changes: Parameters<typeof
 /** A release that could not be planned counts as changed: it was not shown to be unchanged. */
 export const isChanged = (report: Report): boolean =>
   report.findings.some((finding) => finding.severity === 'error') ||
-  report.releases.some((release) => release.status === 'error' || release.resources.some(hasEffect));
+  report.releases.some(
+    (release) => release.status === 'error' || release.uncompared || release.resources.some(hasEffect),
+  );
 
 export const countWrites = (releases: ReportedRelease[], action: Action): number =>
   releases.flatMap((release) => release.resources).filter((r) => r.action === action && !r.hook).length;
@@ -141,3 +160,6 @@ export const allFindings = (report: Report): Finding[] => [
   ...report.findings,
   ...report.releases.flatMap((release) => release.findings),
 ];
+
+export const hasUncomparedEdit = ({ uncompared, findings }: ReportedRelease): boolean =>
+  uncompared === true && findings.some(({ rule, cause }) => rule === 'not-verified' && cause === 'pr');

@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import type { Clusters } from './cluster/cluster.ts';
+import type { Rule } from './config/schema.ts';
 import type { Settings } from './config/settings.ts';
 import type { Engine } from './gather/engine.ts';
 import { planRelease } from './gather/release.ts';
@@ -7,9 +8,11 @@ import { selectTargets } from './gather/targets.ts';
 import type { Helm } from './helm/binary.ts';
 import { Downloads } from './helm/downloads.ts';
 import { ChartLoader } from './helm/loader.ts';
+import { sopsDecrypter } from './helm/sops.ts';
 import type { Draft } from './policy/catalog.ts';
-import { judge } from './policy/gate.ts';
+import { judge, settleNeeds } from './policy/gate.ts';
 import { byLabel, distinctFindings, shareOf } from './policy/merge.ts';
+import { applyRules } from './policy/rules.ts';
 import { type PlannedRelease, Redactor } from './redact/report.ts';
 import type { Secrets } from './redact/secrets.ts';
 import { releaseOf, type Target } from './repo/select.ts';
@@ -30,36 +33,51 @@ export interface Services {
   clusters: Clusters | undefined;
   whyNoCluster?: string;
   secrets: Secrets;
+  /** A fork's files must not be given to a program that has the runner's keys. */
+  mayDecrypt: boolean;
   timeoutSeconds: number;
   contextLines?: number;
   onProgress?(done: number, total: number): void;
 }
 
 export function createEngine(
-  { head, base, changed }: Pick<Workspace, 'head' | 'base' | 'changed'>,
+  { head, base, changed, committed }: Pick<Workspace, 'head' | 'base' | 'changed' | 'committed'>,
   services: Services,
-  ignore: Engine['ignore'] = [],
+  settings?: Settings,
 ): Engine {
   const downloads = new Downloads(services.helm, services.timeoutSeconds);
-  const originOf = (tree: Tree) => ({ tree, charts: new ChartLoader(tree, downloads) });
-  const origin = originOf(head);
-  return { ...services, head: origin, base: base === head ? origin : originOf(base), changed, ignore };
+  const originOf = (tree: Tree, config?: Buffer) => ({ tree, config, charts: new ChartLoader(tree, downloads) });
+  const origin = originOf(head, settings?.files.head);
+  return {
+    ...services,
+    head: origin,
+    base: base === head ? origin : originOf(base, settings?.files.base),
+    changed,
+    committed,
+    decrypt: services.mayDecrypt ? sopsDecrypter(services.timeoutSeconds) : async () => undefined,
+    ignore: settings?.trust.ignore ?? [],
+  };
 }
 
-/** Redaction comes last and once, because a secret that one release reveals may show in another. */
+/** Redaction comes last and once, because a secret that one release has in clear may show in another. */
 export function reportOf(
   planned: PlannedRelease[],
   drafts: Draft[],
-  { secrets, contextLines }: Pick<Services, 'secrets' | 'contextLines'>,
+  { secrets, contextLines = DEFAULT_CONTEXT_LINES }: Pick<Services, 'secrets' | 'contextLines'>,
+  rules: Rule[] = [],
 ): Report {
-  const redactor = new Redactor(secrets, contextLines ?? DEFAULT_CONTEXT_LINES);
+  const judged = settleNeeds(planned).map((release) => ({
+    ...release,
+    findings: [...release.findings, ...applyRules(release, rules)],
+  }));
+  const redactor = new Redactor(secrets, contextLines);
   return {
     schemaVersion: 1,
     gate: 'pass',
     scope: {},
     findings: distinctFindings(drafts.map((draft) => redactor.finding(draft))),
     blockers: [],
-    releases: planned.map((release) => redactor.release(release)).sort(byLabel),
+    releases: judged.map((release) => Redactor.release(release, secrets, contextLines)).sort(byLabel),
   };
 }
 
@@ -68,6 +86,7 @@ export async function planTargets(
   drafts: Draft[],
   engine: Engine,
   services: Services,
+  rules: Rule[] = [],
 ): Promise<Report> {
   let done = 0;
   const results = await pLimit(RELEASES_AT_ONCE).map(targets, async (target) => {
@@ -77,7 +96,7 @@ export async function planTargets(
   });
   const message = `This plan compares the change with its base, not with a cluster: ${services.whyNoCluster}. It cannot see drift, undeployed changes or most failures.`;
   const offline: Draft[] = engine.clusters || !targets.length ? [] : [{ rule: 'no-cluster', message }];
-  const report = reportOf(results.flat(), [...drafts, ...offline], services);
+  const report = reportOf(results.flat(), [...drafts, ...offline], services, rules);
   return { ...report, helmVersion: targets.length ? (await engine.helm()).version : undefined };
 }
 
@@ -96,14 +115,20 @@ export interface Request {
 export async function planRepository(request: Request, services: Services): Promise<Report> {
   const { workspace, settings, environments, shard } = request;
   const { trust } = settings;
-  const engine = createEngine(workspace, services, trust.ignore);
+  const engine = createEngine(workspace, services, settings);
   const selection = { ...request, trust, config: settings, all: request.all || !workspace.hasBase };
   const { targets, findings, skippedUnassigned } = await selectTargets(selection, engine);
 
   const labelled = targets.map((target) => ({ ...releaseOf(target), target }));
   const share = shard ? shareOf(labelled, shard).map(({ target }) => target) : targets;
   const contextLines = services.contextLines ?? settings.head['context-lines'];
-  const report = await planTargets(share, [...findings, ...trust.notices], engine, { ...services, contextLines });
+  const report = await planTargets(
+    share,
+    [...findings, ...trust.notices],
+    engine,
+    { ...services, contextLines },
+    trust.policy.rules,
+  );
   const scope = {
     environments: environments.length ? environments : undefined,
     skippedUnassigned: skippedUnassigned || undefined,

@@ -6,9 +6,9 @@ import type { Revision } from '../helm/record.ts';
 import { readHistory, readRevision } from '../helm/storage.ts';
 import type { Report } from '../report.ts';
 import { reportOf, type Services } from '../run.ts';
-import { clusterOf } from './session.ts';
+import { clusterOf, committedAround, publicValuesOf } from './session.ts';
 
-export const compareFlags = flagTable('live', '');
+export const compareFlags = flagTable('live', 'public-values');
 
 async function find(reference: string, version: string | undefined, services: Services): Promise<Revision> {
   const { client, namespace: home } = clusterOf(services);
@@ -24,18 +24,28 @@ async function find(reference: string, version: string | undefined, services: Se
   );
 }
 
-async function compare(revisions: [Revision, Revision], live: [boolean, boolean], services: Services): Promise<Report> {
-  return reportOf([await compareRevisions(revisions, live, clusterOf(services), services.secrets)], [], services);
+async function compare(
+  revisions: [Revision, Revision],
+  live: [boolean, boolean],
+  flags: Flags,
+  services: Services,
+): Promise<Report> {
+  const hiding = {
+    secrets: services.secrets,
+    committed: await committedAround(['.']),
+    publicValues: publicValuesOf(flags),
+  };
+  return reportOf([await compareRevisions(revisions, live, clusterOf(services), hiding)], [], services);
 }
 
 export async function revision(flags: Flags, services: Services): Promise<Report> {
   const [name = '', from, to] = flags.positionals;
   const revisions = await Promise.all([find(name, from, services), find(name, to, services)]);
-  return compare(revisions, [false, flags.has('live')], services);
+  return compare(revisions, [false, flags.has('live')], flags, services);
 }
 
 export async function release(flags: Flags, services: Services): Promise<Report> {
   const [first = '', second = ''] = flags.positionals;
   const revisions = await Promise.all([find(first, undefined, services), find(second, undefined, services)]);
-  return compare(revisions, [flags.has('live'), flags.has('live')], services);
+  return compare(revisions, [flags.has('live'), flags.has('live')], flags, services);
 }

@@ -15,6 +15,7 @@ For every command
   -C, --context LINES                    Unchanged lines around a change. Default: 3. With -1, all
       --detailed-exitcode                Exit with 2 if anything changes
       --color, --no-color                Default: colour on a terminal only
+      --reveal, --reveal=false           Show private text, though never a Secret's data. Default: at a terminal, outside CI
       --mask VALUE                       Hide this value too. May be repeated
       --render-timeout SECONDS           Limit for one run of helm. Default: 120
 
@@ -32,6 +33,9 @@ helm-plan upgrade
       --reuse-values, --reset-values, --reset-then-reuse-values, --take-ownership, --create-namespace,
       --force-conflicts, --server-side, --post-renderer, --no-hooks, --skip-crds and others, as for helm
       --lookup-namespace NAME            Let the chart look up Secrets there too. May be repeated
+
+helm-plan upgrade, helm-plan revision, helm-plan release
+      --public-values KEYS               Values that are fine to show, such as ingress.*. May be repeated
 
 helm-plan revision, helm-plan release
       --live                             Include edits made by hand: use the cluster's objects for what is deployed

@@ -4,7 +4,7 @@ import { type Flags, flagTable } from '../config/helm-args.ts';
 import { DEFAULT_CONFIG } from '../config/inputs.ts';
 import { attempt, UserError } from '../errors.ts';
 import { parseValues } from '../helm/chart.ts';
-import { Unsealer } from '../helm/encrypted.ts';
+import { unseal } from '../helm/encrypted.ts';
 import { readHistory, readInventory } from '../helm/storage.ts';
 import { equal, type Json, type JsonMap } from '../json.ts';
 import { limits } from '../limits.ts';
@@ -49,7 +49,7 @@ function explain(
 ): { values: string[]; keep: string[] } {
   const hints = (file: string) => words.filter((word) => file.includes(word)).length;
   const possible = [...candidates]
-    .map(([file, values]) => ({ file, values: new Unsealer(deployed).unseal(values) ?? values }))
+    .map(([file, values]) => ({ file, values: unseal(values, { deployed }).values }))
     // A release that was deployed with a file has nearly all of that file's keys.
     .filter(({ values }) => {
       const entries = [...entriesOf(values).values()];

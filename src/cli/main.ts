@@ -11,7 +11,7 @@ import { compareFlags, release, revision } from './compare.ts';
 import { HELP } from './help.ts';
 import { init, initFlags } from './init.ts';
 import { plan, planFlags } from './plan.ts';
-import { commonFlags, servicesFor } from './session.ts';
+import { commonFlags, revealsPrivateText, servicesFor } from './session.ts';
 import { upgrade, upgradeFlags } from './upgrade.ts';
 
 interface Command {
@@ -50,10 +50,7 @@ function parse(args: string[]): [Command, Flags] | undefined {
   return [command, { ...read(command.flags), positionals }];
 }
 
-async function execute(args: string[], secrets: Secrets): Promise<[output: string, status: number]> {
-  const parsed = parse(args);
-  if (!parsed) return [HELP, 0];
-  const [command, flags] = parsed;
+async function execute(command: Command, flags: Flags, secrets: Secrets): Promise<[output: string, status: number]> {
   const format = oneOf('--output', flags.last('output')?.replace(/^diff$/, 'terminal') ?? 'terminal', [
     'terminal',
     'markdown',
@@ -75,9 +72,11 @@ async function execute(args: string[], secrets: Secrets): Promise<[output: strin
 
 /** Returns the exit status. */
 export async function main(args: string[]): Promise<number> {
-  const secrets = new Secrets();
+  let secrets = new Secrets();
   try {
-    const [output, status] = await execute(args, secrets);
+    const parsed = parse(args);
+    if (parsed) secrets = new Secrets(revealsPrivateText(parsed[1]));
+    const [output, status] = parsed ? await execute(...parsed, secrets) : [HELP, 0];
     process.stdout.write(output);
     return status;
   } catch (error) {

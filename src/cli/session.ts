@@ -1,19 +1,32 @@
+import path from 'node:path';
 import { Clusters } from '../cluster/cluster.ts';
 import { Kubeconfig } from '../cluster/kubeconfig.ts';
 import { once } from '../collections.ts';
 import { type Flags, flagTable } from '../config/helm-args.ts';
-import { wholeNumber } from '../config/inputs.ts';
-import { UserError } from '../errors.ts';
+import { splitList, wholeNumber } from '../config/inputs.ts';
+import { attempt, UserError } from '../errors.ts';
 import { findHelm, isSupported } from '../helm/binary.ts';
 import { limits } from '../limits.ts';
 import type { Secrets } from '../redact/secrets.ts';
+import { Committed } from '../repo/committed.ts';
 import { Git } from '../repo/git.ts';
 import type { Services } from '../run.ts';
 
 export const commonFlags = flagTable(
-  'help:h detailed-exitcode color no-color',
+  'help:h detailed-exitcode color no-color reveal',
   'kubeconfig kube-context namespace:n output:o context:C mask render-timeout',
 );
+
+/** Most CI systems set the first. Jenkins, Azure Pipelines, TeamCity, CodeBuild and Bamboo may not. */
+const CI_VARIABLES = [
+  'CI',
+  'GITHUB_ACTIONS',
+  'JENKINS_URL',
+  'TF_BUILD',
+  'TEAMCITY_VERSION',
+  'CODEBUILD_BUILD_ID',
+  'bamboo_planKey',
+];
 
 /** Progress is for runs that take long enough to wonder about. */
 const QUIET_MILLISECONDS = 2000;
@@ -50,7 +63,14 @@ export function servicesFor(flags: Flags, secrets: Secrets): Services {
   });
   const context = last('kube-context') ?? (process.env.HELM_KUBECONTEXT || undefined);
   return {
-    ...{ helm, secrets, timeoutSeconds, onProgress: progressReporter(), whyNoCluster: '`--kubeconfig` is `none`' },
+    ...{
+      helm,
+      secrets,
+      mayDecrypt: true,
+      timeoutSeconds,
+      onProgress: progressReporter(),
+      whyNoCluster: '`--kubeconfig` is `none`',
+    },
     clusters:
       kubeconfig && new Clusters(kubeconfig, context, { timeoutSeconds, onSecret, namespace: namespaceOf(flags) }),
     contextLines: last('context') === '-1' ? Infinity : wholeNumber('--context', last('context')),
@@ -70,4 +90,19 @@ export async function openRepository({ timeoutSeconds }: Services): Promise<Git>
   if (!root)
     throw new UserError('This is not a git repository. To plan one chart, use: helm-plan upgrade RELEASE CHART');
   return new Git(root, { timeoutSeconds });
+}
+
+/** What git tracks in the repositories that these folders lie in, if any. */
+export async function committedAround(folders: string[]): Promise<Committed> {
+  const rootOf = (folder: string) => attempt(new Git(path.resolve(folder)).optional('rev-parse', '--show-toplevel'));
+  const roots = (await Promise.all(folders.map(rootOf))).filter((root) => typeof root === 'string');
+  return Committed.read([...new Set(roots)].map((root) => new Git(root)));
+}
+
+export const publicValuesOf = ({ all }: Flags): string[] => splitList(all('public-values').join());
+
+/** By default only a person at a terminal sees private text: a pipe, a file or a CI log may be read by anyone. */
+export function revealsPrivateText({ last, has }: Flags): boolean {
+  if (last('reveal') !== undefined) return has('reveal');
+  return process.stdout.isTTY === true && !CI_VARIABLES.some((name) => process.env[name]);
 }

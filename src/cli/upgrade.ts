@@ -1,5 +1,6 @@
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
+import { once } from '../collections.ts';
 import { type Flags, flagTable, helmArgsFrom, helmFlags } from '../config/helm-args.ts';
 import { newRelease } from '../config/releases.ts';
 import { judge } from '../policy/gate.ts';
@@ -7,14 +8,14 @@ import { Tree } from '../repo/tree.ts';
 import type { Report } from '../report.ts';
 import { createEngine, planTargets, type Services } from '../run.ts';
 import { scratchFile } from '../system/cleanup.ts';
-import { namespaceOf } from './session.ts';
+import { committedAround, namespaceOf, publicValuesOf } from './session.ts';
 
 export const upgradeFlags = {
   ...helmFlags,
   // The switches are helm-diff's, for what a plan always does.
   ...flagTable(
     'three-way-merge allow-unreleased normalize-manifests suppress-secrets:q disable-validation',
-    'repo version lookup-namespace',
+    'repo version lookup-namespace public-values',
   ),
 };
 
@@ -29,10 +30,17 @@ export async function upgrade(flags: Flags, services: Services): Promise<Report>
   const [, alias, aliased = reference] = (!existsSync(reference) && /^(\w[\w-]*)\/([\w.-]+)$/.exec(reference)) || [];
   const release = newRelease({
     ...{ name, args, values, namespace: namespaceOf(flags), lookupNamespaces: flags.all('lookup-namespace') },
-    ...{ chart: aliased, repo: flags.last('repo') ?? (alias && `@${alias}`), version: flags.last('version') },
+    ...{
+      chart: aliased,
+      repo: flags.last('repo') ?? (alias && `@${alias}`),
+      version: flags.last('version'),
+      publicValues: publicValuesOf(flags),
+    },
   });
   const tree = new Tree(process.cwd(), { confined: false });
-  const engine = createEngine({ head: tree, base: tree, changed: new Set() }, services);
+  const isFolder = statSync(reference, { throwIfNoEntry: false })?.isDirectory();
+  const committed = once(() => committedAround(isFolder ? ['.', reference] : ['.']));
+  const engine = createEngine({ head: tree, base: tree, changed: new Set(), committed }, services);
   const report = await planTargets([{ head: release }], [], engine, services);
   // The caller asks about this one upgrade, so nothing else will mend what makes it fail.
   return judge(report, { failOn: new Set(['missing-crd', 'release-pending']), rules: [], optional: new Set() }, false);

@@ -4,7 +4,7 @@ import http from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { cached, once } from '../collections.ts';
 import { UserError } from '../errors.ts';
-import { getList, isMap, type JsonMap, parseJson, toJson } from '../json.ts';
+import { getList, type JsonMap, parseJson, toJson } from '../json.ts';
 import type { KindInfo } from '../plan/kinds.ts';
 import { code } from '../words.ts';
 import { type Client, jsonOf, type Reply } from './client.ts';
@@ -20,7 +20,8 @@ export interface Visit {
   /** Kinds to add to `.Capabilities`, and kinds that helm only needs to be able to map. */
   capableKinds: KindInfo[];
   mappedKinds: KindInfo[];
-  onSecret(secret: JsonMap): void;
+  /** Gets what each `lookup` finds, and may return something else for the chart to see. */
+  onLookup(found: JsonMap): JsonMap | undefined;
 }
 
 export interface Session {
@@ -62,14 +63,11 @@ export class Gateway {
     [this.#client, this.#discovery] = [client, discovery];
   }
 
-  async #lookUp(state: State, route: string, isSecret: boolean): Promise<Answer> {
+  async #lookUp(state: State, route: string, isObject: boolean): Promise<Answer> {
     const reply = await cached(this.#replies, route, () => this.#client.get(route));
     if (reply.status !== 200 && reply.status !== 404) throw this.#client.failure(reply);
-    if (isSecret && reply.status === 200) {
-      const found = jsonOf(reply);
-      for (const secret of [found, ...getList(found, 'items')].filter(isMap)) state.onSecret(secret);
-    }
-    return [reply.status, reply.body];
+    const replacement = isObject && reply.status === 200 ? state.onLookup(jsonOf(reply)) : undefined;
+    return [reply.status, replacement ? toJson(replacement) : reply.body];
   }
 
   async #answer(state: State, route: string, query: URLSearchParams): Promise<Answer> {
@@ -93,7 +91,7 @@ export class Gateway {
     if (!isLookup && parts.name) return status(404, 'NotFound', 'not found');
     const allowed = state.secretNamespaces.some((namespace) => namespace === parts.namespace || namespace === '*');
     if (isSecret && !allowed) {
-      const answer = parts.namespace === state.home ? await this.#lookUp(state, route, isSecret) : undefined;
+      const answer = parts.namespace === state.home ? await this.#lookUp(state, route, true) : undefined;
       if (answer && (answer[0] === 404 || (!parts.name && !getList(parseJson(String(answer[1])), 'items').length)))
         return answer;
       const where = parts.namespace ? `the namespace ${code(parts.namespace)}` : 'all namespaces';
@@ -101,7 +99,7 @@ export class Gateway {
         `The chart looks up Secrets in ${where}. Allow that with \`lookup-namespaces\` in the base branch's config: in the release's entry, or for a new release in \`defaults\`.`,
       );
     }
-    return this.#lookUp(state, route, isSecret);
+    return this.#lookUp(state, route, parts.resource !== undefined);
   }
 
   async #serve({ method, url = '' }: http.IncomingMessage): Promise<Answer> {

@@ -77,12 +77,15 @@ export function readFlags(args: string[], options: FlagTable, refusal: (flag: st
   return { positionals, all, last, has: (name) => !/^(false|0|f)$/i.test(last(name) ?? 'false') };
 }
 
+/** helm-secrets' scheme only says that the file is encrypted. */
+export const withoutSecretsScheme = (file: string): string => file.replace(/^secrets:\/\//, '');
+
 export function helmArgsFrom({ all, last, has }: Flags): HelmArgs {
   const serverSide = last('server-side') ?? 'auto';
   if (!['true', 'false', 'auto'].includes(serverSide))
     throw new UserError('--server-side must be true, false or auto.');
   return {
-    valueFiles: all('values').flatMap((files) => files.split(',')),
+    valueFiles: all('values').flatMap((files) => files.split(',').map(withoutSecretsScheme)),
     sets: setFlags.flatMap((flag) => all(flag).map((text) => ({ flag, text }))),
     reuse: (['reset-values', 'reuse-values', 'reset-then-reuse-values'] as const).find(has),
     takeOwnership: has('take-ownership'),

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { messageOf } from '../errors.ts';
 import { type Json, type JsonMap, toJson } from '../json.ts';
-import { type HelmArgs, parseHelmArgs, type SetFlag } from './helm-args.ts';
+import { type HelmArgs, parseHelmArgs, type SetFlag, withoutSecretsScheme } from './helm-args.ts';
 import { type Config, listed, type ReleaseEntry } from './schema.ts';
 
 /** One release in one environment, from the config, a helmfile, the cluster or the command line. */
@@ -19,6 +19,10 @@ export interface Release {
   /** The config's `set`, which gives way to `keepValues`. */
   set: Record<string, unknown>;
   keepValues: string[];
+  /** Patterns of the keys that are fine to show, wherever their values come from. */
+  publicValues: string[];
+  /** helmfile put its values together, and was given these variables. */
+  variables?: string[];
   args: HelmArgs;
   lookupNamespaces: string[];
   /** The change itself put it in its namespace, so that gives it no right to the Secrets there. */
@@ -34,6 +38,7 @@ export const newRelease = (settings: Partial<Release> & Pick<Release, 'name' | '
   values: [],
   set: {},
   keepValues: [],
+  publicValues: [],
   args: parseHelmArgs([]),
   lookupNamespaces: [],
   ...settings,
@@ -95,10 +100,10 @@ export function expandRelease(
         : posix.normalize(chart.replaceAll('\\', '/')).replace(/(?<=.)\/$/, ''),
       repo: entry.repo,
       version: entry.version,
-      // helm-secrets' scheme only says that the file is encrypted.
-      values: [...fillAll('values'), ...args.valueFiles].map((file) => file.replace(/^secrets:\/\//, '')),
+      values: [...fillAll('values').map(withoutSecretsScheme), ...args.valueFiles],
       set: Object.fromEntries(set),
       keepValues: listed(entry['keep-values']),
+      publicValues: listed(entry['public-values']),
       args,
       lookupNamespaces: fillAll('lookup-namespaces'),
     };

@@ -24,6 +24,7 @@ const releaseSettings = {
     words,
     'Keys that the deploy job sets. They are taken from the deployed release, else from `set`.',
   ),
+  'public-values': about(words, 'Keys that the deploy job supplies, and that are fine to show. * is a wildcard.'),
   'helm-args': about(z.array(z.union([z.string(), z.number()])), "The deploy job's flags that change the result."),
   'lookup-namespaces': about(words, 'Where else the chart may look up Secrets.'),
 };

@@ -14,6 +14,8 @@ export interface Settings {
   head: LoadedConfig;
   base: LoadedConfig | undefined;
   trust: Trust;
+  /** The files that list the releases, unless an input does. */
+  files: { head?: Buffer; base?: Buffer };
 }
 
 /** `isChange`: the base side is a branch that the change's author does not control. */
@@ -26,10 +28,11 @@ export async function readSettings(
   // A file outside the repository was put there by the workflow, and is the same for both sides.
   const inRepository = path.relative(head.root, path.resolve(head.root, config));
   const outside = inRepository.startsWith('..') ? new Tree(head.root, { confined: false }) : undefined;
-  const read = async (side: Tree, tree = outside ?? side) =>
-    tree.isFile(inRepository)
-      ? { name: config, text: decodeText(await tree.read(inRepository, limits.valuesBytes)) }
-      : undefined;
+  const read = async (side: Tree, tree = outside ?? side) => {
+    if (!tree.isFile(inRepository)) return undefined;
+    const content = await tree.read(inRepository, limits.valuesBytes);
+    return { name: config, content, text: decodeText(content) };
+  };
   const [now, old] = await Promise.all([read(head), read(base)]);
   if (!now && config !== DEFAULT_CONFIG) throw new FileError(config, undefined, 'there is no such config file.');
   const own = await loadConfig(now, inline);
@@ -45,5 +48,6 @@ export async function readSettings(
     head: own,
     base: earlier instanceof UserError ? undefined : earlier,
     trust: new Trust(own, isChange && old ? fallback : undefined, failOn),
+    files: inline ? {} : { head: now?.content, base: old?.content },
   };
 }

@@ -58,22 +58,35 @@ export class Trust {
    * A configured release, with no more access than its trusted entry has, or the trusted defaults if it is new.
    * `isAtHome`: the base branch has a release in its cluster and namespace too.
    */
-  restrict(release: Release, entry: Release | undefined, isAtHome: boolean): Release {
+  restrict(wanted: Release, entry: Release | undefined, isAtHome: boolean): Release {
+    const release = wanted.variables ? this.withDefaults(wanted) : wanted;
     if (!this.#isGuarded) return release;
     const { defaults } = this.#trusted;
+    const isListed = entry && !entry.variables;
+    const declared = isListed ? entry.publicValues : listed(defaults?.['public-values']);
+    const publicValues = release.publicValues.filter((pattern) => declared.includes(pattern));
     const allowed = entry?.lookupNamespaces ?? listed(defaults?.['lookup-namespaces']);
     const privileged = (entry?.args ?? parseHelmArgs(defaults?.['helm-args'] ?? [])).privileged;
-    const wanted = release.args.privileged;
+    const asked = release.args.privileged;
     // Dropping a post-renderer widens nothing, and the plan must show what that does.
-    const isPlain = !wanted.postRenderer && !wanted.enableDns;
+    const isPlain = !asked.postRenderer && !asked.enableDns;
     const granted = release.lookupNamespaces.filter(
       (namespace) => allowed.includes(namespace) || allowed.includes('*'),
     );
     return {
       ...release,
       isNewToNamespace: !isAtHome,
+      publicValues: this.#prefer('public-values', release.publicValues, publicValues),
       lookupNamespaces: this.#prefer('lookup-namespaces', release.lookupNamespaces, granted),
-      args: { ...release.args, privileged: isPlain ? wanted : this.#prefer('--post-renderer', wanted, privileged) },
+      args: { ...release.args, privileged: isPlain ? asked : this.#prefer('--post-renderer', asked, privileged) },
+    };
+  }
+
+  /** A release that has no entry in the config, with the `public-values` of the trusted `defaults`. */
+  withDefaults(release: Release): Release {
+    return {
+      ...release,
+      publicValues: this.#choose('public-values', ({ defaults }) => listed(defaults?.['public-values'])),
     };
   }
 

@@ -8,11 +8,12 @@ import type { ResourcePlan, Upgrade } from '../plan/types.ts';
 import { mergeValues, planValues } from '../plan/values.ts';
 import { viewOf } from '../plan/view.ts';
 import { flagNoise } from '../policy/noise.ts';
-import { Collector } from '../redact/collect.ts';
+import { collectSecrets } from '../redact/collect.ts';
 import type { PlannedRelease } from '../redact/report.ts';
 import type { Secrets } from '../redact/secrets.ts';
+import type { Committed } from '../repo/committed.ts';
 import { Objects } from './objects.ts';
-import { collectDocs } from './secrets.ts';
+import { traceRevisions } from './trace-revisions.ts';
 
 interface Version {
   doc: Placed;
@@ -23,18 +24,18 @@ interface Version {
 }
 
 /** A revision's objects, under keys that do not depend on the release's namespace. */
-async function versionsOf(revision: Revision, live: boolean, cluster: Cluster, collector: Collector) {
+async function versionsOf(revision: Revision, live: boolean, cluster: Cluster) {
   const { name, namespace } = revision;
   const flags = { migrating: false, takeOwnership: false, forceConflicts: false, runsHooks: false, settled: false };
   const upgrade: Upgrade = { name, namespace, operation: 'uninstall', method: 'client-side', ...flags };
   const objects = new Objects(upgrade, { cluster, discovery: await cluster.discovery() });
   const sets = await objects.gather(docsOf(revision), { objects: [], crds: [] }, { objects: [], crds: [] });
-  collectDocs(collector, sets.stored);
   const versions = new Map<string, Version>();
+  const seen = sets.stored.map((doc) => doc.body);
   for (const doc of sets.stored) {
     const [form, current] = [sets.formOf(doc), live && !doc.hook ? sets.liveOf(doc) : 'unknown'];
     if (current === 'absent') continue;
-    if (isMap(current)) collector.add(current);
+    if (isMap(current)) seen.push(current);
     const [written, stored] = [normalize(doc.body, form, false), normalize(doc.body, form)];
     // Of the live object, only the fields that the chart sets: the rest is the server's.
     const shown = isMap(current)
@@ -43,7 +44,7 @@ async function versionsOf(revision: Revision, live: boolean, cluster: Cluster, c
     const key = [doc.hook, groupKind(doc), doc.namespace === namespace ? '' : doc.namespace, doc.name].join();
     versions.set(key, { doc, stored, shown, schema: form.schema });
   }
-  return { versions, findings: live ? objects.findings : [] };
+  return { versions, seen, findings: live ? objects.findings : [] };
 }
 
 function planOf(old: Version | undefined, now: Version | undefined): ResourcePlan[] {
@@ -58,7 +59,20 @@ function planOf(old: Version | undefined, now: Version | undefined): ResourcePla
   });
   const action = !old ? 'create' : now ? 'update' : 'delete';
   return changes.length
-    ? [{ doc, name: doc.name, action, changes, before, after, states: {}, schema, conflicts: [], problems: [] }]
+    ? [
+        {
+          doc,
+          name: doc.name,
+          action,
+          changes,
+          before,
+          after,
+          states: { base: old?.stored, head: now?.stored },
+          schema,
+          conflicts: [],
+          problems: [],
+        },
+      ]
     : [];
 }
 
@@ -67,14 +81,10 @@ export async function compareRevisions(
   revisions: [Revision, Revision],
   live: [boolean, boolean],
   cluster: Cluster,
-  secrets: Secrets,
+  { secrets, committed, publicValues }: { secrets: Secrets; committed: Committed; publicValues: string[] },
 ): Promise<PlannedRelease> {
   const [from, to] = revisions;
-  const collector = new Collector(secrets);
-  const [old, now] = await Promise.all([
-    versionsOf(from, live[0], cluster, collector),
-    versionsOf(to, live[1], cluster, collector),
-  ]);
+  const [old, now] = await Promise.all([versionsOf(from, live[0], cluster), versionsOf(to, live[1], cluster)]);
   // Objects that are named after their release are each other's counterparts.
   for (const [key, version] of [...old.versions].filter(([name]) => !now.versions.has(name))) {
     const { name } = version.doc;
@@ -88,12 +98,15 @@ export async function compareRevisions(
 
   const layers = ({ chart, config }: Revision) => ({ defaults: getMap(chart, 'values'), user: config });
   const values = planValues(layers(from), layers(from), layers(to));
-  // No repository says which values are meant to be seen, so every string counts as supplied by the deploy job.
-  for (const { config, name, namespace } of revisions) {
-    collector.addSupplied(config, []);
-    for (const word of [name, namespace]) collector.addName(word);
-  }
-  collector.addValues(revisions.map(({ chart, config }) => mergeValues(getMap(chart, 'values'), config)));
+  const objects = [...old.versions.values(), ...now.versions.values()].map(({ doc }) => doc);
+  const trace = await traceRevisions({ revisions, objects, plans: resources, values, committed, publicValues });
+  for (const name of trace.provenance.names) secrets.addName(name);
+  const material = {
+    rendered: objects.map((doc) => doc.body),
+    fromCluster: [...old.seen, ...now.seen],
+    values: revisions.map(({ chart, config }) => mergeValues(getMap(chart, 'values'), config)),
+    privateTexts: trace.provenance.privateTexts,
+  };
   const version = ({ chart }: Revision) => getText(chart, 'metadata', 'version');
   return {
     ...{
@@ -105,7 +118,8 @@ export async function compareRevisions(
     chartVersion: { before: version(from), after: version(to) },
     status: resources.length ? 'upgrade' : 'unchanged',
     findings: [...old.findings, ...now.findings],
-    hiddenValues: { concealed: collector.concealed },
+    sealedValues: new Set(collectSecrets(material, secrets)),
+    trace,
     ...{ resources, values },
   };
 }

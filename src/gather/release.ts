@@ -5,29 +5,29 @@ import { attempt, ClusterError, FileError, UserError } from '../errors.ts';
 import { type Helm, HelmError } from '../helm/binary.ts';
 import { fileOfSource } from '../helm/chart.ts';
 import { docsOf } from '../helm/record.ts';
+import type { RenderContext } from '../helm/render.ts';
 import { type History, readHistory } from '../helm/storage.ts';
-import { getText } from '../json.ts';
+import { getList, getText, type JsonMap } from '../json.ts';
 import { withInstallChecksums } from '../plan/checksums.ts';
 import type { Doc } from '../plan/manifest.ts';
-import { formatPath } from '../plan/path.ts';
 import { planResources } from '../plan/release.ts';
-import type { Upgrade } from '../plan/types.ts';
+import type { Sets, Upgrade } from '../plan/types.ts';
 import type { Draft } from '../policy/catalog.ts';
 import { predictedFailures, providedBy } from '../policy/failures.ts';
 import { flagNoise } from '../policy/noise.ts';
-import { droppedValues, duplicates, releaseState } from '../policy/release.ts';
+import { droppedValues, duplicates, releaseState, uncomparedValues } from '../policy/release.ts';
 import { risksOf } from '../policy/risks.ts';
-import { Collector } from '../redact/collect.ts';
 import type { PlannedRelease } from '../redact/report.ts';
 import { releaseOf, type Target } from '../repo/select.ts';
 import { hasEffect } from '../report.ts';
-import { code, codeList } from '../words.ts';
+import { code } from '../words.ts';
 import type { Engine } from './engine.ts';
 import { locate, spotOfError } from './locate.ts';
 import { renderSides } from './manifests.ts';
 import { type Manifests, Objects, type Online } from './objects.ts';
-import { collectDocs, collectObjects, collectValues } from './secrets.ts';
+import { collectRelease } from './secrets.ts';
 import { compareValues, type LoadedSource, loadSource } from './sources.ts';
+import { type Inputs, traceError, traceRelease } from './trace.ts';
 import { findFailures } from './verify.ts';
 
 const nothing: Manifests = { objects: [], crds: [] };
@@ -69,7 +69,8 @@ class Planner {
   readonly #engine: Engine;
   readonly #release: Release;
   readonly #baseRelease: Release | undefined;
-  readonly #collector: Collector;
+  readonly #lookups: JsonMap[] = [];
+  #stored: Doc[] | undefined;
   readonly #parsed = new Map<string, Doc[]>();
   #online: Online | undefined;
   #history: History | undefined;
@@ -78,22 +79,28 @@ class Planner {
 
   constructor(engine: Engine, target: Target) {
     [this.#engine, this.#release, this.#baseRelease] = [engine, releaseOf(target), target.base];
-    this.#collector = new Collector(engine.secrets);
   }
 
   get #namespace(): string {
     return this.#release.namespace ?? this.#online?.cluster.namespace ?? 'default';
   }
 
-  #result(rest: Pick<PlannedRelease, 'status' | 'findings'> & Partial<PlannedRelease>): PlannedRelease {
+  #result(rest: Pick<PlannedRelease, 'status' | 'findings'> & Partial<PlannedRelease>, sets?: Sets): PlannedRelease {
     const { name, environment, context, chart, repo } = this.#release;
     const [revision, sources] = [
       this.#history?.baseline,
       [this.#base, this.#head].filter((source) => source !== undefined),
     ];
-    for (const word of [name, this.#namespace, this.#head?.chart.name ?? '']) this.#collector.addName(word);
-    collectValues(this.#collector, sources, revision);
-    const sealed = new Set(sources.flatMap(({ values }) => values.unsealer.opened.map(({ key }) => formatPath(key))));
+    const parts = {
+      names: [name, this.#namespace, this.#head?.chart.name ?? ''],
+      sources,
+      revision,
+      sets,
+      stored: this.#stored ?? [],
+      lookups: this.#lookups,
+      privateTexts: rest.trace?.provenance.privateTexts ?? [],
+    };
+    const sealedValues = collectRelease(parts, this.#engine.secrets);
     return {
       ...{ name, environment, namespace: this.#namespace, cluster: this.#engine.clusters?.nameOf(context) },
       chart: repo ? `${repo.replace(/\/$/, '')}/${chart}` : chart,
@@ -102,7 +109,7 @@ class Planner {
         after: this.#head?.chart.version,
       },
       resources: [],
-      hiddenValues: { concealed: this.#collector.concealed, sealed },
+      sealedValues,
       ...rest,
     };
   }
@@ -117,7 +124,7 @@ class Planner {
 
   async #loadSources(): Promise<void> {
     const { head, base } = this.#engine;
-    const shared = { deployed: this.#history?.baseline.config, parsed: this.#parsed };
+    const shared = { deployed: this.#history?.baseline.config, parsed: this.#parsed, decrypt: this.#engine.decrypt };
     const old =
       this.#baseRelease && !this.#baseRelease.uninstall
         ? await attempt(loadSource(this.#baseRelease, base, shared))
@@ -125,7 +132,7 @@ class Planner {
     this.#base = old instanceof UserError ? undefined : old;
     if (this.#release.uninstall) return;
     const isSame = base === head && this.#base?.release === this.#release;
-    this.#head = isSame ? this.#base : await loadSource(this.#release, head, { ...shared, base: this.#base });
+    this.#head = isSame ? this.#base : await loadSource(this.#release, head, shared);
   }
 
   #upgrade(helm: Helm): Upgrade {
@@ -144,33 +151,44 @@ class Planner {
     };
   }
 
-  #notices(): Draft[] {
-    const unknown =
-      this.#head?.values.unsealer.opened.filter(({ known }) => !known).map(({ key }) => formatPath(key)) ?? [];
-    const message = `The encrypted ${codeList(unknown)} cannot be taken from the deployed release, so the chart was rendered with a stand-in.`;
-    return [
-      ...(this.#history ? releaseState(this.#history.newest, this.#history.baseline.version) : []),
-      ...(unknown.length && this.#online ? [{ rule: 'not-verified' as const, message }] : []),
-    ];
+  #context(helm: Helm): RenderContext {
+    const onLookup = (found: JsonMap) => {
+      if (found.items === undefined || getList(found, 'items').length) this.#lookups.push(found);
+      return undefined;
+    };
+    return {
+      helm,
+      namespace: this.#namespace,
+      timeoutSeconds: this.#engine.timeoutSeconds,
+      online: this.#online && { ...this.#online, history: this.#history, onLookup },
+    };
+  }
+
+  async #inputs(helm: Helm): Promise<Inputs> {
+    return {
+      head: this.#head,
+      base: this.#base,
+      revision: this.#history?.baseline,
+      trustsStoredChart: !this.#baseRelease && this.#engine.base === this.#engine.head,
+      publicValues: this.#release.publicValues,
+      lookups: this.#lookups,
+      context: this.#context(helm),
+      parsed: this.#parsed,
+      committed: await this.#engine.committed(),
+    };
   }
 
   async #plan(helm: Helm): Promise<PlannedRelease | undefined> {
     const [online, history, release] = [this.#online, this.#history, this.#release];
     const deployed = history && docsOf(history.baseline, this.#parsed);
-    collectDocs(this.#collector, deployed ?? []);
+    this.#stored = deployed;
     await this.#loadSources();
     const source = this.#head ?? this.#base;
     if (release.uninstall && !(online ? history : source)) return undefined;
 
     const upgrade = this.#upgrade(helm);
     const objects = new Objects(upgrade, online);
-    const onSecret = this.#collector.addSecret.bind(this.#collector);
-    const context = {
-      helm,
-      namespace: upgrade.namespace,
-      timeoutSeconds: this.#engine.timeoutSeconds,
-      online: online && { ...online, history, onSecret },
-    };
+    const context = this.#context(helm);
     const rendering =
       source && renderSides({ head: source, base: this.#base, stored: deployed, context, parsed: this.#parsed });
     const [rendered] = await Promise.all([rendering, (async () => objects.prefetch(deployed ?? []))()]);
@@ -191,31 +209,43 @@ class Planner {
       : planResources(sets);
     const resources = planned.map((plan) => flagNoise(plan, subject, this.#engine.ignore));
     const createsNamespace = release.args.createNamespace;
-    collectObjects(this.#collector, sets, resources, history?.baseline);
-    const failed = online
-      ? await findFailures(resources, sets, { online, redefined: objects.redefined, createsNamespace })
-      : resources.flatMap((plan) => predictedFailures(plan, upgrade));
+    const [failed, trace] = await Promise.all([
+      online
+        ? findFailures(resources, sets, { online, redefined: objects.redefined, createsNamespace })
+        : resources.flatMap((plan) => predictedFailures(plan, upgrade)),
+      this.#engine.secrets.reveals ? undefined : traceRelease(await this.#inputs(helm), sets, resources, values),
+    ]);
+    const uncompared = uncomparedValues(
+      this.#head?.values.encrypted ?? [],
+      this.#base?.values.encrypted,
+      Boolean(online),
+    );
 
     const drafts = [
       ...failed,
       ...resources.flatMap(risksOf),
       ...duplicates(sets),
       ...droppedValues(values),
-      ...this.#notices(),
+      ...(history ? releaseState(history.newest, history.baseline.version) : []),
+      ...uncompared,
       ...objects.findings,
     ];
     const files = new Map(resources.map(({ doc }) => [doc.source, source && fileOfSource(source.chart, doc.source)]));
     const statuses = {
       uninstall: 'removed',
       install: 'install',
-      upgrade: resources.some(hasEffect) ? 'upgrade' : 'unchanged',
+      upgrade: resources.some(hasEffect) || uncompared.length ? 'upgrade' : 'unchanged',
     } as const;
-    return this.#result({
-      status: statuses[upgrade.operation],
-      findings: source ? await locate(drafts, resources, values?.changes ?? [], source, this.#engine) : drafts,
-      provides: providedBy(sets, createsNamespace),
-      ...{ resources, values, files },
-    });
+    return this.#result(
+      {
+        status: statuses[upgrade.operation],
+        findings: source ? await locate(drafts, resources, values?.changes ?? [], source, this.#engine) : drafts,
+        provides: providedBy(sets, createsNamespace),
+        uncompared: uncompared.length > 0,
+        ...{ resources, values, files, trace },
+      },
+      sets,
+    );
   }
 
   #orphan(): PlannedRelease | undefined {
@@ -236,15 +266,16 @@ class Planner {
 
   async run(hasEntry: boolean): Promise<PlannedRelease | undefined> {
     const helm = this.#engine.helm();
+    this.#engine.committed().catch(() => {});
     const planning = async () => {
       await this.#readCluster();
       return hasEntry && !this.#lostItsChart() ? this.#plan(await helm) : this.#orphan();
     };
     // Without helm no release can be planned, so that ends the run.
     const [result] = await Promise.all([attempt(planning()), helm]);
-    return result instanceof UserError
-      ? this.#result({ status: 'error', findings: [errorFinding(result, this.#head)] })
-      : result;
+    if (!(result instanceof UserError)) return result;
+    const echo = result instanceof HelmError ? await traceError(await this.#inputs(await helm)) : undefined;
+    return this.#result({ status: 'error', findings: [{ ...errorFinding(result, this.#head), echo }] });
   }
 }
 

@@ -1,57 +1,50 @@
 import type { Revision } from '../helm/record.ts';
-import { getList, getMap, getText, isMap, toJson } from '../json.ts';
+import { getList, getMap, isMap, type JsonMap } from '../json.ts';
 import type { Doc } from '../plan/manifest.ts';
-import type { ResourcePlan, Sets } from '../plan/types.ts';
+import { formatPath } from '../plan/path.ts';
+import type { Sets } from '../plan/types.ts';
 import { mergeValues } from '../plan/values.ts';
-import type { Collector } from '../redact/collect.ts';
+import { collectSecrets } from '../redact/collect.ts';
+import type { Secrets } from '../redact/secrets.ts';
 import type { LoadedSource } from './sources.ts';
 
-/* Where one release's secrets can be. Each is collected even if the plan fails, because errors quote values. */
-
-export function collectDocs(collector: Collector, docs: Doc[]): void {
-  for (const { name, body } of docs) {
-    collector.addName(name);
-    collector.add(body);
-  }
+interface Parts {
+  names: string[];
+  sources: LoadedSource[];
+  revision: Revision | undefined;
+  stored: Doc[];
+  lookups: JsonMap[];
+  /** Undefined if the plan failed. Its error may still quote a secret. */
+  sets: Sets | undefined;
+  privateTexts: string[];
 }
 
-export function collectValues(collector: Collector, sources: LoadedSource[], revision: Revision | undefined): void {
-  if (revision)
-    collector.addSupplied(
-      revision.config,
-      sources.map(({ values }) => values.declared),
-    );
-  for (const { value } of sources.flatMap(({ values }) => values.unsealer.opened)) collector.addEncrypted(value);
-  const stored = revision ? [mergeValues(getMap(revision.chart, 'values'), revision.config)] : [];
-  collector.addValues([...stored, ...sources.map(({ defaults, values }) => mergeValues(defaults, values.merged))]);
-}
-
-const wasRandom = ({ chart }: Revision) =>
-  getList(chart, 'metadata', 'dependencies').length > 0 ||
-  getList(chart, 'templates').some((file) => /\b(rand[A-Z]|uuidv4|gen[A-Z])/.test(atob(getText(file, 'data') ?? '')));
-
-export function collectObjects(
-  collector: Collector,
-  sets: Sets,
-  plans: ResourcePlan[],
-  revision: Revision | undefined,
-): void {
-  const rendered = [sets.base, sets.head].flatMap((side) => [...side.objects, ...(side.again ?? [])]);
-  collectDocs(collector, rendered);
-  for (const doc of [...sets.stored, ...sets.head.objects]) {
-    const live = sets.liveOf(doc);
-    if (isMap(live) && doc.kind === 'Secret') collector.addSecret(live);
+/** Adds one release's secrets to the run's, and returns the paths of its values that are never shown. */
+export function collectRelease(parts: Parts, secrets: Secrets): Set<string> {
+  const { sources, revision, stored, lookups, sets } = parts;
+  const rendered = sets ? [sets.base, sets.head].flatMap((side) => (side.standIn ? [] : side.objects)) : [];
+  for (const name of [...parts.names, ...[...stored, ...rendered].flatMap((doc) => [doc.name, doc.kind])]) {
+    secrets.addName(name);
   }
-  for (const { before, after } of plans) for (const side of [before, after]) collector.add(side);
+  const encrypted = sources.flatMap(({ values }) => values.encrypted);
+  // A stand-in must not pass for the value, even in a field that is public by its type.
+  for (const { value, from } of encrypted) if (from === 'stand-in' && value) secrets.add(String(value), 'always');
 
-  // No render can point out a value that a chart generated before it stopped doing so.
-  const lost = plans
-    .flatMap((plan) => plan.changes)
-    .filter((change) => change.cause === 'undeployed' && change.before !== undefined);
-  if (revision && lost.length && wasRandom(revision)) {
-    collector.addLeftovers(
-      toJson(lost.map((change) => change.before)),
-      toJson(plans.map(({ states }) => [states.base, states.next])),
-    );
-  }
+  const live = sets ? [...sets.stored, ...sets.head.objects].map((doc) => sets.liveOf(doc)).filter(isMap) : [];
+  const listed = lookups.flatMap((found) =>
+    found.kind === 'SecretList'
+      ? getList(found, 'items')
+          .filter(isMap)
+          .map((item) => ({ ...item, kind: 'Secret' }))
+      : [found],
+  );
+  const deployed = revision ? [mergeValues(getMap(revision.chart, 'values'), revision.config)] : [];
+  const material = {
+    rendered: rendered.map((doc) => doc.body),
+    fromCluster: [...stored.map((doc) => doc.body), ...live, ...listed],
+    values: [...deployed, ...sources.map(({ defaults, values }) => mergeValues(defaults, values.merged))],
+    privateTexts: parts.privateTexts,
+  };
+  const inSecrets = collectSecrets(material, secrets);
+  return new Set([...inSecrets, ...(secrets.reveals ? [] : encrypted.map(({ key }) => formatPath(key)))]);
 }

@@ -2,6 +2,7 @@ import type { Release } from '../config/releases.ts';
 import { crdFiles, defaultValues, ownValues, subchartDefaults } from '../helm/chart.ts';
 import type { Revision } from '../helm/record.ts';
 import type { Source } from '../helm/render.ts';
+import type { Decrypt } from '../helm/sops.ts';
 import { traitsOf } from '../helm/traits.ts';
 import { loadValues } from '../helm/values.ts';
 import { equal, get, getList, getMap, getText, type JsonMap, mapValues, toJson, without } from '../json.ts';
@@ -12,6 +13,8 @@ import { decodeText } from '../text.ts';
 import type { Origin } from './engine.ts';
 
 export interface LoadedSource extends Source {
+  /** The config file that lists the release. */
+  config?: Buffer;
   defaults: JsonMap;
   crds: Doc[];
 }
@@ -19,17 +22,18 @@ export interface LoadedSource extends Source {
 /** All that one side of a release takes from the repository. */
 export async function loadSource(
   release: Release,
-  { tree, charts }: Origin,
-  { deployed, base, parsed }: { deployed?: JsonMap; base?: Source; parsed: Map<string, Doc[]> },
+  { tree, charts, config }: Origin,
+  { deployed = {}, decrypt, parsed }: { deployed?: JsonMap; decrypt: Decrypt; parsed: Map<string, Doc[]> },
 ): Promise<LoadedSource> {
-  const [chart, values] = await Promise.all([charts.load(release), loadValues(release, tree, deployed, base?.values)]);
+  const chart = await charts.load(release);
   const defaults = defaultValues(chart);
+  const values = await loadValues(release, { tree, deployed, defaults, decrypt });
   const files = release.args.skipCrds ? [] : crdFiles(chart, mergeValues(defaults, values.merged));
   const crds = files.flatMap(([name, content]) => parseManifest(decodeText(content), name, parsed));
   const traits = traitsOf(chart, toJson(values.merged));
   const { postRenderer, enableDns } = release.args.privileged;
   return {
-    ...{ release, tree, chart, defaults, values, crds },
+    ...{ release, tree, config, chart, defaults, values, crds },
     traits: { ...traits, random: traits.random || postRenderer !== undefined || enableDns },
     ownKinds: crds.filter(isCrd).flatMap((crd) => kindsDefinedBy(crd.body)),
   };

@@ -8,6 +8,7 @@ import type { Trust } from '../config/trust.ts';
 import { attempt, UserError } from '../errors.ts';
 import { readInventory } from '../helm/storage.ts';
 import type { Draft } from '../policy/catalog.ts';
+import { nothingKnown } from '../redact/provenance.ts';
 import { unplannedCharts, unusedValuesFiles, unusedValuesFinding } from '../repo/coverage.ts';
 import { changedCharts, matchReleases } from '../repo/discover.ts';
 import { Footprints } from '../repo/footprint.ts';
@@ -86,6 +87,13 @@ function checkDistinct(releases: Release[], engine: Engine): void {
   );
 }
 
+/** helmfile may quote its variables, and whatever a template has read. */
+async function helmfileFailure(error: UserError, variables: string[], { committed }: Engine): Promise<Draft> {
+  const { words } = await (await committed()).text();
+  const provenance = { ...nothingKnown, publicWords: [words], privateTexts: variables };
+  return { ...errorFinding(error), echo: { provenance } };
+}
+
 /** Runs the helmfiles that this change can affect, on both sides. */
 async function fromHelmfiles(files: { head: Entry[]; base: Entry[] }, selection: Selection, engine: Engine) {
   const { workspace, all } = selection;
@@ -107,9 +115,7 @@ async function fromHelmfiles(files: { head: Entry[]; base: Entry[] }, selection:
   );
   if (!running.length && !before.length) return { head: [], base: [], findings: [], mentions: async () => '' };
 
-  for (const [name, value = ''] of running.flatMap((file) => Object.entries(passedVariables(file.passEnv)))) {
-    if (!/image|tag|version|region/i.test(name)) engine.secrets.add(value);
-  }
+  const variables = running.flatMap((file) => Object.values(passedVariables(file.passEnv)).map(String));
   const [helm, helmfile] = await Promise.all([engine.helm(), selection.helmfile()]);
   const tools = { helm: helm.path, helmfile, timeoutSeconds: engine.timeoutSeconds };
   const read = (entries: Entry[], tree: Tree) =>
@@ -124,7 +130,7 @@ async function fromHelmfiles(files: { head: Entry[]; base: Entry[] }, selection:
     base: releases(old).filter(
       (release) => !errors.length || releases(now).some((other) => placeKey(other) === placeKey(release)),
     ),
-    findings: errors.map((error) => errorFinding(error)),
+    findings: await Promise.all(errors.map((error) => helmfileFailure(error, variables, engine))),
     mentions: async () =>
       (await Promise.all(running.map((file) => attempt(buildHelmfile(workspace.head, file, tools, false))))).join(),
   };
@@ -190,7 +196,7 @@ export async function selectTargets(selection: Selection, engine: Engine) {
   return {
     targets: [
       ...selected.filter((target) => inScope(releaseOf(target)) && !isFound(target)).map(restrict),
-      ...found.targets,
+      ...found.targets.map((target) => (target.head ? { ...target, head: trust.withDefaults(target.head) } : target)),
     ],
     findings,
     skippedUnassigned: [...selected.map(releaseOf), ...files.head].some(

@@ -95,7 +95,12 @@ function fromVerdict(plan: ResourcePlan, verdict: Verdict, created: string[]): D
     return [];
   if (result === 'unclear')
     return [
-      { rule: 'not-verified', about: plan, message: `The server dry run gave no verdict: ${reason.split('\n')[0]}` },
+      {
+        rule: 'not-verified',
+        about: plan,
+        message: 'The server dry run gave no verdict:',
+        detail: reason.split('\n')[0],
+      },
     ];
   const rule =
     result === 'conflict' ? 'field-conflict' : /immutable/.test(reason) ? 'immutable-field' : 'server-rejected';

@@ -64,7 +64,12 @@ async function makeReport(
   const settings = await readSettings(workspace, inputs, isChange);
   if (inputs.mergeReports) {
     const expected = inputs.environments.length ? inputs.environments : environmentsIn(settings.head);
-    const merged = mergeReports(await readReports(splitList(inputs.mergeReports, /\n|,(?![^{]*\})/)), commit, expected);
+    const merged = mergeReports(
+      await readReports(splitList(inputs.mergeReports, /\n|,(?![^{]*\})/)),
+      commit,
+      expected,
+      secrets,
+    );
     return judge(merged, settings.trust.policy, isChange);
   }
   const helm = once(async () => {
@@ -74,7 +79,13 @@ async function makeReport(
     return found;
   });
   const helmfile = once(() => provideHelmfile(inputs.helmfileMirror));
-  const services = { ...inputs, helm, secrets, ...chooseCluster(inputs, start, settings, hide) };
+  const services = {
+    ...inputs,
+    helm,
+    secrets,
+    mayDecrypt: start.event.pull?.from !== 'fork',
+    ...chooseCluster(inputs, start, settings, hide),
+  };
   return planRepository({ ...inputs, workspace, settings, isChange, helmfile }, services);
 }
 

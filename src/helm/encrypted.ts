@@ -1,5 +1,4 @@
-import { cached } from '../collections.ts';
-import { isMap, type Json, type JsonMap, mapValues, without } from '../json.ts';
+import { isMap, type Json, type JsonMap, type Maybe, mapValues, without } from '../json.ts';
 import { at } from '../plan/path.ts';
 import { digest } from '../text.ts';
 import type { Key } from './set-flags.ts';
@@ -9,45 +8,56 @@ const SEALED = /^(ENC\[AES256_GCM,|(secret)?ref\+\w+:\/\/)/;
 
 const isComment = (value: Json) => typeof value === 'string' && SEALED.test(value) && value.endsWith('type:comment]');
 
-/** Stands in for a value that nobody here can read. It is a valid name and valid base64, and differs with the ciphertext. */
-function standIn(ciphertext: string, deployed: Json | undefined): Json {
-  if (ciphertext.endsWith('type:bool]')) return !deployed;
-  const hash = digest(ciphertext);
-  return /type:(int|float)\]$/.test(ciphertext)
-    ? 10_000 + (Number.parseInt(hash.slice(0, 6), 16) % 20_000)
-    : `sops${hash.slice(0, 28)}`;
+export const isSopsFile = ({ sops }: JsonMap): boolean => isMap(sops) && ('mac' in sops || 'lastmodified' in sops);
+
+/** One encrypted value, and what the render gets for it. */
+export interface Encrypted {
+  key: Key;
+  ciphertext: string;
+  /** Undefined: it is left out, so the chart's default applies. */
+  value: Maybe;
+  from: 'decryption' | 'deployed' | 'default' | 'stand-in';
 }
 
-/** Replaces encrypted values by the deployed ones, without a key. One instance serves one side of one release. */
-export class Unsealer {
-  /** The ciphertexts seen, by key. */
-  readonly seen = new Map<string, Set<string>>();
-  readonly opened: { key: Key; value: Json; known: boolean }[] = [];
-  readonly #deployed: JsonMap;
-  readonly #base: Unsealer | undefined;
+/** What stands for values that nobody here can read. */
+export interface Substitutes {
+  deployed: JsonMap;
+  defaults?: JsonMap;
+  decrypted?: JsonMap;
+}
 
-  constructor(deployed: JsonMap, base?: Unsealer) {
-    [this.#deployed, this.#base] = [deployed, base];
-  }
+/** A valid name, port and base64. It depends on the key alone, because new ciphertext need not be a new value. */
+function standIn(key: Key, ciphertext: string): Json {
+  if (ciphertext.endsWith('type:bool]')) return false;
+  const hash = digest(JSON.stringify(key));
+  if (/type:(int|float)\]$/.test(ciphertext)) return 10_000 + (Number.parseInt(hash.slice(0, 6), 16) % 20_000);
+  return `sops${hash.slice(0, 28)}`;
+}
 
-  #open(value: Json, key: Key): Json {
-    if (Array.isArray(value))
-      return value.filter((item) => !isComment(item)).map((item, i) => this.#open(item, [...key, i]));
-    if (isMap(value)) return mapValues(value, (child, name) => this.#open(child, [...key, name]));
+/** The guess that changes least, so that it invents nothing: only a key that nothing else fills gets a stand-in. */
+function substitute(key: Key, ciphertext: string, substitutes: Substitutes): Pick<Encrypted, 'value' | 'from'> {
+  if (substitutes.decrypted) return { value: at(substitutes.decrypted, key), from: 'decryption' };
+  const deployed = at(substitutes.deployed, key);
+  if (deployed !== undefined) return { value: deployed, from: 'deployed' };
+  const isInList = key.some((step) => typeof step === 'number');
+  const canDoWithout = ciphertext.endsWith('type:bool]') || Boolean(at(substitutes.defaults, key));
+  if (canDoWithout && !isInList) return { value: undefined, from: 'default' };
+  return { value: standIn(key, ciphertext), from: 'stand-in' };
+}
+
+/** The values without ciphertext, and what was encrypted in them. */
+export function unseal(sealed: JsonMap, substitutes: Substitutes): { values: JsonMap; encrypted: Encrypted[] } {
+  const encrypted: Encrypted[] = [];
+  const open = (value: Json, key: Key): Maybe => {
+    if (Array.isArray(value)) {
+      return value.filter((item) => !isComment(item)).map((item, i) => open(item, [...key, i]) ?? null);
+    }
+    if (isMap(value)) return mapValues(value, (child, name) => open(child, [...key, name]));
     if (typeof value !== 'string' || !SEALED.test(value)) return value;
-    const [id, deployed] = [JSON.stringify(key), at(this.#deployed, key)];
-    cached(this.seen, id, () => new Set()).add(value);
-    const known = deployed !== undefined && (this.#base?.seen.get(id)?.has(value) ?? true);
-    const opened = known ? deployed : standIn(value, deployed);
-    this.opened.push({ key, value: opened, known });
-    return opened;
-  }
-
-  /** Undefined if the values hold nothing encrypted. */
-  unseal(values: JsonMap): JsonMap | undefined {
-    const hasMetadata = isMap(values.sops) && ('mac' in values.sops || 'lastmodified' in values.sops);
-    const before = this.opened.length;
-    const result = this.#open(hasMetadata ? without(values, ['sops']) : values, []) as JsonMap;
-    return hasMetadata || this.opened.length > before ? result : undefined;
-  }
+    const opened = substitute(key, value, substitutes);
+    encrypted.push({ key, ciphertext: value, ...opened });
+    return opened.value;
+  };
+  const values = open(isSopsFile(sealed) ? without(sealed, ['sops']) : sealed, []) as JsonMap;
+  return { values, encrypted };
 }

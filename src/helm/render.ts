@@ -32,7 +32,7 @@ export interface RenderContext {
   helm: Helm;
   namespace: string;
   timeoutSeconds: number;
-  online?: { cluster: Cluster; discovery: Discovery; history?: History; onSecret: (secret: JsonMap) => void };
+  online?: { cluster: Cluster; discovery: Discovery; history?: History; onLookup: Visit['onLookup'] };
 }
 
 type Online = NonNullable<RenderContext['online']>;
@@ -86,7 +86,7 @@ async function dryRun(
   online: Online,
   helm: (command: string[], env?: NodeJS.ProcessEnv) => Promise<string>,
 ) {
-  const { history, onSecret } = online;
+  const { history, onLookup } = online;
   const visit: Visit = {
     secretNamespaces: [
       ...(source.release.isNewToNamespace ? [] : [context.namespace]),
@@ -96,7 +96,7 @@ async function dryRun(
     record: history && standInRecord(history.baseline, history.newest.version),
     capableKinds: capableKinds(source, context),
     mappedKinds: [...source.ownKinds],
-    onSecret,
+    onLookup,
   };
   // The values are complete as they are. Only --reuse-values has another effect: it keeps the old chart's defaults.
   const reuse = source.release.args.reuse === 'reuse-values' ? '--reuse-values' : '--reset-values';

@@ -8,47 +8,59 @@ import { mergeValues } from '../plan/values.ts';
 import type { Tree } from '../repo/tree.ts';
 import { scratchFile } from '../system/cleanup.ts';
 import { parseValues } from './chart.ts';
-import { Unsealer } from './encrypted.ts';
+import { type Encrypted, isSopsFile, type Substitutes, unseal } from './encrypted.ts';
 import { applySetFlags, assignments, parseKey, setFiles, withValue } from './set-flags.ts';
+import type { Decrypt } from './sops.ts';
 
 /** The values that one side of a change gives to helm. */
 export interface UserValues {
   /** Merged as Helm will merge them. */
   merged: JsonMap;
-  /** The part that the repository spells out. */
-  declared: JsonMap;
-  unsealer: Unsealer;
+  /** Each values file as it is on disk. */
+  files: { content: Buffer; values: JsonMap }[];
+  /** The flags that the release's entry spells out, and the files that they name. */
+  sets: SetFlag[];
+  setFiles: Map<string, Buffer>;
+  encrypted: Encrypted[];
   /** Writes the files that the flags name. */
   flags(edit?: (content: Buffer) => Buffer): string[];
 }
 
 interface Layer {
   values: JsonMap;
-  /** The file as it is, so that Helm's own parser reads it. */
+  /** The text to give to helm, so that its own parser reads it. */
   content?: Buffer;
+  file?: UserValues['files'][number];
+  encrypted?: Encrypted[];
 }
 
-async function readLayer(source: string | JsonMap, tree: Tree, unsealer: Unsealer): Promise<Layer> {
-  if (typeof source !== 'string') return { values: unsealer.unseal(source) ?? source };
+interface Context extends Substitutes {
+  tree: Tree;
+  decrypt: Decrypt;
+}
+
+async function readLayer(source: string | JsonMap, context: Context): Promise<Layer> {
+  if (typeof source !== 'string') return unseal(source, context);
+  const { tree } = context;
   if (source.includes('://'))
     throw new FileError(source, undefined, 'is not in the repository. Download it in an earlier step.');
   if (!tree.isFile(source)) throw new FileError(source, undefined, 'there is no such values file.');
   const content = await tree.read(source, limits.valuesBytes);
   const values = parseValues(content, source);
-  const unsealed = 'sops' in values || content.includes('ENC[') ? unsealer.unseal(values) : undefined;
-  return unsealed ? { values: unsealed } : { values, content };
+  const file = { content, values };
+  if (!isSopsFile(values) && !content.includes('ENC[')) return { values, content, file };
+
+  const clear = isSopsFile(values) ? await context.decrypt(content, source) : undefined;
+  if (!clear) return { ...unseal(values, context), file };
+  const decrypted = parseValues(clear, source);
+  return { values: decrypted, content: clear, file, encrypted: unseal(values, { ...context, decrypted }).encrypted };
 }
 
-/** `deployed` is the stored release's own values. `base` is the other side's result, to tell new ciphertext. */
-export async function loadValues(
-  release: Release,
-  tree: Tree,
-  deployed: JsonMap = {},
-  base?: UserValues,
-): Promise<UserValues> {
-  const unsealer = new Unsealer(deployed, base?.unsealer);
+/** `context.deployed` is the stored release's own values. */
+export async function loadValues(release: Release, context: Context): Promise<UserValues> {
+  const { tree, deployed } = context;
   const layers: Layer[] = [];
-  for (const source of release.values) layers.push(await readLayer(source, tree, unsealer));
+  for (const source of release.values) layers.push(await readLayer(source, context));
   const files = new Map<string, Buffer>();
   for (const file of setFiles(release.args.sets)) files.set(file, await tree.read(file, limits.valuesBytes));
   const texts = new Map([...files].map(([file, content]) => [file, content.toString()]));
@@ -60,8 +72,8 @@ export async function loadValues(
     .filter(({ value }) => value !== undefined);
   const isKept = (key: string) => kept.some((entry) => `${key}.`.startsWith(`${entry.key}.`));
   const own = Object.entries(release.set).filter(([key]) => !isKept(key));
-  const sets = [...own.map(([key, value]) => setFlagFor(key, value)), ...release.args.sets];
-  const declared = merge(layers, sets);
+  const ownSets = [...own.map(([key, value]) => setFlagFor(key, value)), ...release.args.sets];
+  const sets = [...ownSets];
 
   // Kept values may be secret, so they go in a file, not on a command line. That file may have to repeat a whole list.
   for (const { key, value = null } of kept) {
@@ -71,7 +83,7 @@ export async function loadValues(
     if (Number.isInteger(value)) sets.push(setFlagFor(key, value));
     else layers.push({ values: withValue({}, list, whole) as JsonMap });
   }
-  const given = kept.length ? merge(layers, sets) : declared;
+  const given = merge(layers, sets);
   const { reuse } = release.args;
   const reuses = reuse ? reuse !== 'reset-values' : isEmpty(given);
   if (reuses && !isEmpty(deployed)) layers.unshift({ values: deployed });
@@ -83,8 +95,10 @@ export async function loadValues(
   };
   return {
     merged: reuses ? mergeValues(deployed, given) : given,
-    declared,
-    unsealer,
+    files: layers.flatMap((layer) => layer.file ?? []),
+    sets: ownSets,
+    setFiles: files,
+    encrypted: layers.flatMap((layer) => layer.encrypted ?? []),
     flags: (edit = (content) => content) => [
       ...layers.map(
         ({ values, content }) => `--values=${scratchFile('values.yaml', edit(content ?? Buffer.from(toYaml(values))))}`,
@@ -95,7 +109,7 @@ export async function loadValues(
 }
 
 /** JSON is YAML, once the characters that YAML forbids or takes for line breaks are escaped. */
-const toYaml = (values: JsonMap) =>
+export const toYaml = (values: JsonMap) =>
   toJson(values).replace(
     /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,

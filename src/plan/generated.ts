@@ -14,7 +14,6 @@ const TOKEN = /\$2[aby]\$\d\d\$[./A-Za-z0-9]{53}|[A-Za-z0-9+/]{24,}={0,2}|[A-Za-
 const mark = (text: string) => OPEN + text.replaceAll('\n', NEWLINE) + CLOSE;
 const unmark = (text: string) => text.replace(/[\uFDD0\uFDD1]/g, '').replaceAll(NEWLINE, '\n');
 export const isMarked = (value: Maybe): boolean => typeof value === 'string' && value.includes(OPEN);
-export const generatedParts = (text: string): string[] => (text.match(SPAN) ?? []).map(unmark);
 export const replaceGenerated = (text: string, label: string): string => text.replace(SPAN, label);
 
 /** Equality that looks past generated text. */

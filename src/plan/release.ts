@@ -29,7 +29,7 @@ function planCreate(slot: Present, sets: Sets, target: JsonMap): ResourcePlan {
     action: 'create',
     changes: [{ ...whole(undefined, after), cause: deletedByHand && found === 'undeployed' ? 'drift' : cause, drift }],
     after,
-    states: { next, stored: versions.stored, base: versions.base },
+    states: { next, stored: versions.stored, base: versions.base, head: versions.head },
     schema: form.schema,
     request: { target },
     conflicts: [],

@@ -45,8 +45,9 @@ export interface Sets {
   formOf(doc: Placed): Form;
 }
 
-export interface Change extends Difference, Pick<ReportedChange, 'drift' | 'kept' | 'ignored' | 'folded'> {
+export interface Change extends Difference, Pick<ReportedChange, 'kept' | 'ignored' | 'folded'> {
   cause: Cause;
+  drift?: { by: string[]; outcome: 'reverted' | 'kept' | 'conflict' };
 }
 
 export interface ResourcePlan {
@@ -58,8 +59,8 @@ export interface ResourcePlan {
   /** The two sides of the diff, with generated text marked. */
   before?: JsonMap;
   after?: JsonMap;
-  /** Whole normalized objects: in the cluster now, after the upgrade, as deployed, and on the base branch. */
-  states: { current?: JsonMap; next?: JsonMap; stored?: JsonMap; base?: JsonMap };
+  /** Whole normalized objects: in the cluster now, after the upgrade, as deployed, and as each side renders it. */
+  states: { current?: JsonMap; next?: JsonMap; stored?: JsonMap; base?: JsonMap; head?: JsonMap };
   schema: Schema;
   /** What a server dry run should be asked to accept. */
   request?: { target: JsonMap; merged?: JsonMap };

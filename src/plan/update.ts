@@ -94,7 +94,7 @@ export function planUpdate({ slot, live, target, form }: Update, upgrade: Upgrad
     changes,
     before,
     after,
-    states: { current, next, stored: versions.stored, base: versions.base },
+    states: { current, next, stored: versions.stored, base: versions.base, head: versions.head },
     schema: form.schema,
     request: live && writes ? { target, merged } : undefined,
     conflicts: conflicting,

@@ -1,6 +1,7 @@
 import type { Path } from '../plan/path.ts';
 import type { ResourcePlan } from '../plan/types.ts';
-import type { Cause, Finding, Severity } from '../report.ts';
+import type { Provenance } from '../redact/provenance.ts';
+import type { Cause, Severity } from '../report.ts';
 
 /** The built-in rules. docs/gate.md says when each applies. */
 export const severities = {
@@ -46,9 +47,24 @@ export const failureRules: readonly string[] = [
 ];
 
 /** A finding that has not been redacted yet. */
-export interface Draft extends Pick<Finding, 'message' | 'detail' | 'file' | 'line' | 'needs'> {
+export interface Draft {
   rule: RuleName;
   cause?: Cause;
+  /** Text from a chart, the values or the cluster stands between backticks. */
+  message: string;
+  /** Output of a program or of the API server. */
+  detail?: string;
+  /** The program that wrote `detail` had private inputs. `twin` is its error with stand-ins for them. */
+  echo?: { provenance: Provenance; twin?: string };
   about?: Pick<ResourcePlan, 'doc' | 'name'>;
   path?: Path;
+  file?: string;
+  line?: number;
+  needs?: string;
+}
+
+/** A finding of one of the config's own rules. */
+export interface RuleMatch extends Omit<Draft, 'rule'> {
+  rule: string;
+  severity: Severity;
 }

@@ -4,14 +4,15 @@ import {
   type Cause,
   counts,
   type Finding,
+  hasUncomparedEdit,
   isWrite,
   type Report,
   type ReportedRelease,
   releaseLabel,
   resourceLabel,
 } from '../report.ts';
+import { HIDDEN } from '../words.ts';
 import { noPlanRules, severities } from './catalog.ts';
-import { applyRules } from './rules.ts';
 
 export interface Policy {
   failOn: ReadonlySet<string>;
@@ -29,12 +30,23 @@ export function unknownFailOn(names: string[], rules: Rule[]): string | undefine
   return unknown && `has "${unknown}", which is none of ${failOnKeywords.join(', ')}, nor the name of a rule.`;
 }
 
-/** Drops the findings that another release of the same cluster resolves, and adds those of the user's rules. */
-function completeFindings(release: ReportedRelease, all: ReportedRelease[], rules: Rule[]): Finding[] {
-  const isProvided = (need: string) =>
-    all.some((other) => other !== release && other.cluster === release.cluster && other.provides?.includes(need));
-  const builtIn = release.findings.filter(({ rule, needs }) => rule in severities && !(needs && isProvided(needs)));
-  return [...builtIn, ...applyRules(release, rules)];
+interface Provider {
+  cluster?: string;
+  provides?: string[];
+  findings: { needs?: string }[];
+}
+
+/** Drops the findings that another release of the same cluster resolves. */
+export function settleNeeds<T extends Provider>(releases: T[]): T[] {
+  return releases.map((release) => {
+    const isProvided = (need: string) =>
+      // Two hidden names need not be the same one.
+      !need.includes(HIDDEN) &&
+      releases.some(
+        (other) => other !== release && other.cluster === release.cluster && other.provides?.includes(need),
+      );
+    return { ...release, findings: release.findings.filter(({ needs }) => !(needs && isProvided(needs))) };
+  });
 }
 
 function findBlockers({ findings, releases }: Report, { failOn, optional }: Policy, isChange: boolean): Blocker[] {
@@ -67,23 +79,29 @@ function findBlockers({ findings, releases }: Report, { failOn, optional }: Poli
       }),
     );
 
+  // An edit of an encrypted value is a change, though no object shows it.
+  const ofUncompared = (release: ReportedRelease): Blocker[] =>
+    failOn.has('change') && hasUncomparedEdit(release)
+      ? [{ rule: 'change', release: releaseLabel(release), needs: 'approval' }]
+      : [];
+
   return [
     ...ofFindings(findings),
-    ...releases.flatMap((release) => [...ofFindings(release.findings, release), ...ofChanges(release)]),
+    ...releases.flatMap((release) => [
+      ...ofFindings(release.findings, release),
+      ...ofChanges(release),
+      ...ofUncompared(release),
+    ]),
   ];
 }
 
 export const gateOf = (blockers: Blocker[]): Report['gate'] => (blockers.every((b) => b.acceptedBy) ? 'pass' : 'fail');
 
 /**
- * Judges a whole report, from one job or merged from several. `isChange`: it is about a pull request or merge group,
- * where only what that change causes may block.
+ * Judges a whole report, from one job or merged from several, by fields that are never hidden. `isChange`: it is about
+ * a pull request or merge group, where only what that change causes may block.
  */
 export function judge(report: Report, policy: Policy, isChange: boolean): Report {
-  const releases = report.releases.map((release) => ({
-    ...release,
-    findings: completeFindings(release, report.releases, policy.rules),
-  }));
-  const blockers = findBlockers({ ...report, releases }, policy, isChange);
-  return { ...report, gate: gateOf(blockers), blockers, releases };
+  const blockers = findBlockers(report, policy, isChange);
+  return { ...report, gate: gateOf(blockers), blockers };
 }

@@ -18,7 +18,7 @@ export const matchesName = (pattern: string, name: string): boolean =>
 const plain = (path: string) => path.replace(/\[["']([^\]]*)["']\]/g, '.$1').replace(/^\./, '');
 
 /** Whether `path` is the field that the pattern names, or lies inside it. */
-const matchesPath = (pattern: string, path: string) =>
+export const matchesPath = (pattern: string, path: string) =>
   cached(compiled, `path ${pattern}`, () => new RegExp(`^${wildcard(plain(pattern))}($|[.[])`, 's')).test(plain(path));
 
 const oneOf = (patterns: string | string[] | undefined, test: (pattern: string) => boolean) =>

@@ -1,6 +1,8 @@
 import { groupBy } from '../collections.ts';
+import type { Secrets } from '../redact/secrets.ts';
 import { type Finding, type Report, type ReportedRelease, releaseLabel } from '../report.ts';
 import { code, codeList } from '../words.ts';
+import { settleNeeds } from './gate.ts';
 
 export const byLabel = (a: Parameters<typeof releaseLabel>[0], b: Parameters<typeof releaseLabel>[0]): number =>
   Number(releaseLabel(a) > releaseLabel(b)) - Number(releaseLabel(a) < releaseLabel(b));
@@ -31,7 +33,7 @@ function shardGaps(reports: [Report, ...Report[]]): string[] {
 }
 
 /** Joins the reports of shards or environments. Whatever they do not cover becomes an error. */
-export function mergeReports(files: Map<string, Report>, commit: string, expected: string[]): Report {
+export function mergeReports(files: Map<string, Report>, commit: string, expected: string[], secrets: Secrets): Report {
   const reports = [...files.values()].filter((report) => report.commit === commit);
   const scopes = reports.map((report) => report.scope);
   const coversAll = scopes.some((scope) => !scope.environments);
@@ -61,10 +63,12 @@ export function mergeReports(files: Map<string, Report>, commit: string, expecte
     helmVersion: reports.find((report) => report.helmVersion)?.helmVersion,
     scope: {},
     findings: distinctFindings([
-      ...gaps.map((message): Finding => ({ rule: 'incomplete-plan', severity: 'error', message })),
+      ...gaps.map(
+        (message): Finding => ({ rule: 'incomplete-plan', severity: 'error', message: secrets.hide(message) }),
+      ),
       ...reports.flatMap((report) => report.findings),
     ]),
     blockers: [],
-    releases: [...releases.values()].sort(byLabel),
+    releases: settleNeeds([...releases.values()].sort(byLabel)),
   };
 }

@@ -1,4 +1,5 @@
 import { groupBy } from '../collections.ts';
+import type { Encrypted } from '../helm/encrypted.ts';
 import type { Placed } from '../plan/manifest.ts';
 import { formatPath } from '../plan/path.ts';
 import type { Sets } from '../plan/types.ts';
@@ -56,4 +57,18 @@ export function droppedValues(values: ValuesPlan | undefined): Draft[] {
   const keys = values.dropped.map((path) => formatPath(path).replace(/\[[^"].*/, ''));
   const message = `Only the deployed release sets ${codeList([...new Set(keys)], 5)}, and the upgrade drops that. If the deploy job sets it, list it under \`keep-values\`.`;
   return [{ rule: 'dropped-value', cause: 'undeployed', message }];
+}
+
+/** Encrypted values that nobody here could read. With a cluster, even those that the change leaves may be undeployed. */
+export function uncomparedValues(head: Encrypted[], base: Encrypted[] | undefined, hasCluster: boolean): Draft[] {
+  const idOf = ({ key, ciphertext }: Encrypted) => `${formatPath(key)} ${ciphertext}`;
+  const old = new Set(base?.map(idOf));
+  const unread = head.filter(({ from }) => from !== 'decryption');
+  const edited = base ? unread.filter((value) => !old.has(idOf(value))) : [];
+  const listed = edited.length || !hasCluster ? edited : unread;
+  if (!listed.length) return [];
+  const keys = codeList([...new Set(listed.map(({ key }) => formatPath(key)))]);
+  const state = edited.length ? 'is new or has new ciphertext, and' : 'may differ from the deployed one, and';
+  const message = `The encrypted value of ${keys} ${state} cannot be compared, so this plan may lack its effect. For an exact plan, give the job \`sops\` and a key.`;
+  return [{ rule: 'not-verified', cause: edited.length ? 'pr' : undefined, message }];
 }

@@ -1,40 +1,49 @@
 import type { Rule } from '../config/schema.ts';
-import type { Json } from '../json.ts';
 import { forEachLeaf, formatPath } from '../plan/path.ts';
-import { type Finding, isWrite, type ReportedChange, type ReportedRelease, resourceLabel } from '../report.ts';
+import type { Change, ResourcePlan } from '../plan/types.ts';
+import { isWrite } from '../report.ts';
+import type { RuleMatch } from './catalog.ts';
 import { matches } from './match.ts';
 
+interface Release {
+  name: string;
+  environment?: string;
+  resources: ResourcePlan[];
+  files?: Map<string, string | undefined>;
+}
+
 /** A change touches its own path and, if a whole object or list item comes or goes, every field inside. */
-function pathsIn({ path, before, after }: ReportedChange): string[] {
-  const paths = [path];
-  for (const side of [before, after]) {
-    forEachLeaf(side as Json, (_, inner) =>
-      paths.push(path ? path + formatPath(['_', ...inner]).slice(1) : formatPath(inner)),
-    );
-  }
+function pathsIn({ path, before, after }: Change): string[] {
+  const paths = [formatPath(path)];
+  for (const side of [before, after]) forEachLeaf(side, (_, inner) => paths.push(formatPath(inner)), path);
   return paths;
 }
 
-/** Findings from the config's own `rules`: one for each rule, object and cause. */
-export function applyRules(release: ReportedRelease, rules: Rule[]): Finding[] {
-  return rules.flatMap(({ name: rule, severity = 'warning', when, message = `It matches the rule \`${rule}\`.` }) =>
-    release.resources.flatMap((resource) => {
-      const { kind, name, namespace, action } = resource;
-      if (!isWrite(action) && when.action === undefined) return [];
-      const subject = { environment: release.environment, release: release.name, kind, name, namespace, action };
-      const hits = resource.changes.filter(
-        (change) =>
-          !change.ignored &&
-          (change.cause !== 'generated' || when.cause !== undefined) &&
-          matches(when, { ...subject, cause: change.cause }, () => pathsIn(change)),
-      );
-      // With a path in the rule, each field is its own finding, so that approving one does not approve the next.
-      const distinct = new Map(hits.map(({ cause, path }) => [`${cause} ${when.path ? path : ''}`, { cause, path }]));
-      return [...distinct.values()].map(({ cause, path }) => ({
-        ...{ rule, severity, cause, message, file: resource.file },
-        resource: resourceLabel(resource, release.namespace),
-        path: (when.path && path) || undefined,
-      }));
-    }),
-  );
+function matchesOf(rule: Rule, plan: ResourcePlan, release: Release): RuleMatch[] {
+  const { when, severity = 'warning', message = `It matches the rule \`${rule.name}\`.` } = rule;
+  if (!isWrite(plan.action) && when.action === undefined) return [];
+  const { kind, name, namespace, source } = plan.doc;
+  const subject = {
+    environment: release.environment,
+    release: release.name,
+    kind,
+    name,
+    namespace,
+    action: plan.action,
+  };
+  const found = new Map<string, RuleMatch>();
+  for (const change of plan.changes) {
+    const { cause } = change;
+    if (change.ignored || (cause === 'generated' && when.cause === undefined)) continue;
+    if (!matches(when, { ...subject, cause }, () => pathsIn(change))) continue;
+    // With a path in the rule, each field is its own finding, so that approving one does not approve the next.
+    const path = when.path ? change.path : [];
+    const file = release.files?.get(source);
+    found.set(`${cause} ${formatPath(path)}`, { rule: rule.name, severity, cause, message, about: plan, path, file });
+  }
+  return [...found.values()];
 }
+
+/** Findings from the config's own `rules`. They see the plan before anything in it is hidden. */
+export const applyRules = (release: Release, rules: Rule[]): RuleMatch[] =>
+  rules.flatMap((rule) => release.resources.flatMap((plan) => matchesOf(rule, plan, release)));

@@ -1,131 +1,120 @@
-import { getMap, isMap, isScalar, type Json, type JsonMap, type Maybe } from '../json.ts';
-import { generatedParts } from '../plan/generated.ts';
+import { getMap, isMap, isScalar, type Json, type JsonMap } from '../json.ts';
 import { decodeSecret } from '../plan/normalize.ts';
-import { at, forEachLeaf, type Path } from '../plan/path.ts';
+import { at, forEachLeaf, formatPath, type Path } from '../plan/path.ts';
 import { parseEmbedded } from '../plan/yaml.ts';
-import { credentialsIn, type Guard, guardBelow, isCredentialKey, isHiddenBy } from './credentials.ts';
+import { CREDENTIAL_HINT, judgeKey, looksRandom } from './credential-keys.ts';
+import { credentialsIn } from './credentials.ts';
 import { Finder } from './finder.ts';
-import { looksRandom, type Secrets } from './secrets.ts';
+import { type Guard, guardBelow, isHiddenBy } from './guard.ts';
+import { isPublicValue } from './public-types.ts';
+import { type Certainty, isDistinctive, type Secrets } from './secrets.ts';
+import { standsAlone } from './spans.ts';
 
-const isImageReference = (path: Path) =>
-  path.slice(-3).some((step) => typeof step === 'string' && /image|^(tag|digest)$/i.test(step));
+/** Secrets also hold plain settings, whose words are all over a chart. */
+const SETTING_KEY =
+  /(user|name|host|database|db|region|bucket|type|mode|driver|engine|provider|schema|env|level|role)$/i;
 
-/** Gathers the secrets of one release into the run's. */
-export class Collector {
+/** All that one release is made of. */
+export interface Material {
+  /** The objects of its renders. */
+  rendered: JsonMap[];
+  /** Stored, live and looked-up objects. */
+  fromCluster: JsonMap[];
+  /** Each version of its values. */
+  values: JsonMap[];
+  privateTexts: string[];
+}
+
+function dataOf(secret: JsonMap): [key: string, text: string][] {
+  const data = Object.entries(getMap(decodeSecret(secret), 'data'));
+  return data.map(([key, bytes]) => [key, Buffer.from(String(bytes), 'latin1').toString()]);
+}
+
+/** Finds the secrets that one release has in clear. Private text needs no finding: it is hidden by its origin. */
+class Collector {
+  readonly secretData = new Set<string>();
   readonly #secrets: Secrets;
-  readonly #seen = new WeakSet<object>();
-  readonly #secretData = new Set<string>();
-  /** Hidden in this release's values however short they are, but elsewhere only if distinctive. */
-  readonly concealed = new Set<string>();
+  readonly #private: ReadonlySet<string>;
 
-  constructor(secrets: Secrets) {
+  constructor(secrets: Secrets, privateTexts: string[]) {
     this.#secrets = secrets;
+    this.#private = new Set(secrets.reveals ? [] : privateTexts);
   }
 
-  addName(name: string): void {
-    this.#secrets.addName(name);
+  /** A plain private value is left out, or it would hide public text that happens to be the same. */
+  add(value: string, certainty: Certainty): void {
+    if (!this.#private.has(value) || looksRandom(value)) this.#secrets.add(value, certainty);
   }
 
-  /** A value from an encrypted file is hidden even if it is a plain word. */
-  addEncrypted(value: Json): void {
-    this.#conceal(value);
-    if (isScalar(value) && typeof value !== 'boolean' && String(value).length >= 4)
-      this.#secrets.add(String(value), 'always');
+  addSecret(secret: JsonMap, isRendered: boolean): void {
+    for (const [key, text] of dataOf(secret)) {
+      if (!isRendered && this.secretData.has(text)) continue;
+      this.secretData.add(text);
+      for (const word of text.split(/[\s"'=:,;@<>{}&?]+/)) if (looksRandom(word)) this.#secrets.add(word);
+      if (!isRendered && !this.#secrets.reveals) continue;
+      if (!SETTING_KEY.test(key)) this.add(text, text.includes('\n') ? 'possible' : 'credential');
+      this.walk(text, [], 'open');
+    }
   }
 
-  #conceal(value: Maybe): void {
-    forEachLeaf(value, (leaf) => {
-      if (!isScalar(leaf) || !isHiddenBy('secret', leaf)) return;
-      this.concealed.add(String(leaf));
-      this.#secrets.add(String(leaf));
-    });
-  }
-
-  #addSecretData(bytes: string): void {
-    const text = Buffer.from(bytes, 'latin1').toString();
-    if (this.#secretData.has(text)) return;
-    this.#secretData.add(text);
-    const base64 = Buffer.from(bytes, 'latin1').toString('base64');
-    this.#conceal([text, text.trim(), base64]);
-    for (const word of text.split(/[\s"'=:,;@<>{}&?]+/)) if (looksRandom(word)) this.#secrets.add(word);
-    this.#walk(text, '', 'open');
-  }
-
-  #walk(value: Json, key: string, guard: Guard): void {
+  walk(value: Json, path: Path, guard: Guard): void {
+    const key = String(path.at(-1) ?? '');
     if (isScalar(value)) {
-      if (isHiddenBy(guard, value))
-        this.#secrets.add(String(value), guard === 'secret' && isCredentialKey(key) ? 'credential' : 'possible');
+      if (isHiddenBy(guard, value)) this.add(String(value), judgeKey(key) === 'sure' ? 'credential' : 'possible');
       if (typeof value !== 'string') return;
-      for (const span of credentialsIn(value)) this.#secrets.add(value.slice(...span));
-      for (const part of generatedParts(value)) if (part.length >= 8) this.#secrets.add(part);
-      const embedded = value.length > 16 && /pass|secret|token|key/i.test(value) && parseEmbedded(value, key);
-      if (embedded) this.#walk(embedded.value, '', 'open');
+      for (const span of credentialsIn(value)) this.add(value.slice(...span), 'possible');
+      const embedded = value.length > 16 && CREDENTIAL_HINT.test(value) && parseEmbedded(value, key);
+      if (embedded) this.walk(embedded.value, [], 'open');
       return;
     }
-    if (isMap(value) && value.kind === 'Secret') this.addSecret(value);
+    if (isMap(value) && value.kind === 'Secret') this.addSecret(value, true);
     for (const [step, child] of Array.isArray(value) ? value.entries() : Object.entries(value as JsonMap)) {
-      // Neither bookkeeping nor a CRD's schema holds credentials, and both are large.
-      if (step === 'managedFields' || step === 'openAPIV3Schema') continue;
-      this.#walk(child, String(step), guardBelow(guard, step, [value], child));
+      const below = [...path.slice(-1), step];
+      const childGuard = guardBelow(guard, below, [value], child);
+      if (childGuard !== 'schema' && childGuard !== 'sealed') this.walk(child, below, childGuard);
     }
   }
+}
 
-  addSecret(secret: JsonMap): void {
-    for (const [key, bytes] of Object.entries(getMap(decodeSecret(secret), 'data'))) {
-      this.#addSecretData(String(bytes));
-      // Secrets also hold plain settings, whose words are all over a chart.
-      const isSetting =
-        /(user|name|host|database|db|region|bucket|type|mode|driver|engine|provider|schema|env|level|role)$/i.test(key);
-      if (!isSetting && /^[a-z]+$/i.test(String(bytes))) this.#secrets.add(String(bytes), 'credential');
-    }
-  }
-
-  /** An object from any of the four sets, or a set of values. */
-  add(tree: JsonMap | undefined): void {
-    if (!tree || this.#seen.has(tree)) return;
-    this.#seen.add(tree);
-    this.#walk(tree, '', 'open');
-  }
-
-  /** Strings that the deploy job supplied: the stored release has them, and none of the repository's files does. */
-  addSupplied(stored: JsonMap, files: JsonMap[]): void {
-    forEachLeaf(stored, (leaf, path) => {
-      const supplied = typeof leaf === 'string' && files.every((values) => at(values, path) === undefined);
-      if (supplied && !isImageReference(path)) this.#conceal(leaf);
+/** The keys whose value, in any version, ends up inside a Secret. */
+function keysIntoSecrets(versions: JsonMap[], secretData: ReadonlySet<string>): Path[] {
+  const candidates: { text: string; path: Path }[] = [];
+  const finder = new Finder();
+  for (const values of versions) {
+    forEachLeaf(values, (leaf, path) => {
+      if (!isScalar(leaf) || !isHiddenBy('secret', leaf) || isPublicValue(leaf, path)) return;
+      const text = String(leaf).trim();
+      if (SETTING_KEY.test(String(path.at(-1))) && !looksRandom(text)) return;
+      candidates.push({ text, path });
+      if (text.length >= 4) finder.add(text);
     });
   }
-
-  /** After all objects are added: values that end up inside a Secret, and other values of the same keys. */
-  addValues(versions: JsonMap[]): void {
-    for (const values of versions) this.add(values);
-    if (!this.#secretData.size) return;
-    const [finder, inSecrets] = [new Finder(), new Set<string>()];
-    for (const values of versions) {
-      forEachLeaf(values, (leaf, path) => {
-        if (isScalar(leaf) && isHiddenBy('secret', leaf) && String(leaf).length >= 4 && !isImageReference(path))
-          finder.add(String(leaf).trim());
-      });
-    }
-    for (const data of this.#secretData) finder.scan(data, (value) => inSecrets.add(value));
-    for (const values of versions) {
-      forEachLeaf(values, (leaf, path) => {
-        const whole = this.#secretData.has(String(leaf));
-        if (!isScalar(leaf) || !(whole || inSecrets.has(String(leaf).trim()))) return;
-        for (const other of versions.map((version) => at(version, path))) {
-          if (!isScalar(other) || other === undefined || !isHiddenBy('secret', other)) continue;
-          this.concealed.add(String(other));
-          if (whole || looksRandom(String(other))) this.#secrets.add(String(other));
-        }
-      });
-    }
+  const found = new Set<string>();
+  for (const data of secretData) {
+    found.add(data.trim());
+    finder.scan(data, (text, start) => {
+      if (looksRandom(text) || standsAlone(data, [start, start + text.length])) found.add(text);
+    });
   }
+  return candidates.filter(({ text }) => found.has(text)).map(({ path }) => path);
+}
 
-  /** Tokens that only the stored manifest has, where the chart that generated them is gone. */
-  addLeftovers(stored: string, current: string): void {
-    const tokens = (json: string) => json.replace(/\\./g, ' ').match(/[A-Za-z0-9]{16,}/g) ?? [];
-    const known = new Set(tokens(current));
-    for (const token of tokens(stored)) {
-      if (!known.has(token) && looksRandom(token) && !/^[a-f\d]{40,}$/.test(token)) this.#secrets.add(token);
-    }
+/** Adds a release's secrets to the run's. Returns the keys of its values that are as secret as a Secret's data. */
+export function collectSecrets(material: Material, secrets: Secrets): string[] {
+  const collector = new Collector(secrets, material.privateTexts);
+  const isSecret = (object: JsonMap) => object.kind === 'Secret';
+  for (const object of new Set(material.rendered)) {
+    if (!secrets.reveals) collector.walk(object, [], 'open');
+    else if (isSecret(object)) collector.addSecret(object, true);
   }
+  for (const object of material.fromCluster.filter(isSecret)) collector.addSecret(object, false);
+  if (!secrets.reveals) for (const values of material.values) collector.walk(values, [], 'open');
+  if (!collector.secretData.size) return [];
+
+  const keys = keysIntoSecrets(material.values, collector.secretData);
+  for (const value of keys.flatMap((path) => material.values.map((values) => at(values, path)))) {
+    if (typeof value !== 'string' || !isDistinctive(value)) continue;
+    if (looksRandom(value) || collector.secretData.has(value)) collector.add(value, 'possible');
+  }
+  return keys.map(formatPath);
 }

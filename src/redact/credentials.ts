@@ -1,122 +1,85 @@
-import { cached } from '../collections.ts';
-import { get, getText, isMap, isScalar, type Maybe } from '../json.ts';
-import type { Step } from '../plan/path.ts';
+import { CREDENTIAL_HINT, isPlaceholder, judgeKey, looksRandom } from './credential-keys.ts';
+import type { Span } from './spans.ts';
 
-const WORDS =
-  'pass(?:word|wd|phrase|code)?s?|pwd?|secrets?|tokens?|credentials?|creds|dsn|salt|authorization|cookie|keys?|connection[-_ ]?string|webhook[-_ ]?url';
-const ANY_WORD = new RegExp(WORDS, 'i');
+/* The second net: what looks like a credential in running text, for secrets that are committed in clear. */
 
-const CREDENTIAL =
-  /(password|passwd|passphrase|secret|token|credential|apikey|accesskey|secretkey|privatekey)s?( (value|data|hash|base64|b64|\d+))?$|(^| )(pass|passcode|pwd?|creds|dsn|salt|authorization|connection string|webhook url|(api|access|secret|private|license|licence|encryption|signing|master|account|auth|app|client|shared|session|routing|service|integration|ssh|tls) keys?|erlang cookie)$/;
-/** Keys that name a secret, and do not hold one. */
-const REFERENCE =
-  /(^| )(existing|pull|use|create|mount|automount|enable|generate|max|min|external|from) |^(tls|certificate) secret$/;
-const HARMLESS =
-  /(^| )(names?|namespace|kind|type|enabled|create|optional|path|dir|file|mode|ref|keys?|labels|annotations|version|provider|ttl|interval|length|host|port|items)$|(^| )existing /;
+/** A name, and what sets it off from its value. */
+const SETTING = /(?<![\w.-])([\w.-]{2,100})(\\?["']?[ \t]*(?:=>|:-|[:=])[ \t]*|[ \t]+(?=[^\s-]))/g;
+const QUOTED = /\\"[^"\n]*"|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'/y;
+const VARIABLE = /\$\{[^}\n]*\}(?!\w)|\$\([^)\n]*\)|\{\{[^\n]*?\}\}/y;
+const ONE_WORD = /[^\s,;&"']+/y;
+/** Up to the end of the line, or to a command that the setting is the environment of. */
+const REST_OF_LINE = /(?:(?! +(?:\.?\/|--|\w+=|&&|\\$))[^\r\n])+/my;
+const SHELL_DEFAULT = /[^}\n]*/y;
 
-const wordsOf = (key: string) =>
-  key
-    .replace(/([a-z\d])([A-Z])/g, '$1 $2')
-    .toLowerCase()
-    .replace(/[^a-z\d]+/g, ' ')
-    .trim();
-
-const verdicts = new Map<string, boolean>();
-
-export function isCredentialKey(key: string): boolean {
-  const judge = (words: string) => CREDENTIAL.test(words) && !REFERENCE.test(words);
-  return ANY_WORD.test(key) && cached(verdicts, key, () => judge(wordsOf(key)));
+function matchAt(pattern: RegExp, text: string, at: number): string {
+  pattern.lastIndex = at;
+  return pattern.exec(text)?.[0] ?? '';
 }
 
-/**
- * What a place in a tree holds. `guarded`: it is a collection under a credential-like key, whose scalars are secret
- * unless their own key says otherwise. `sealed`: a Secret's data, where even an empty value is hidden.
- */
-export type Guard = 'open' | 'guarded' | 'secret' | 'sealed';
+/** The value of a setting that starts at `at`. `lead` is what stands before its name on the same line. */
+function valueAt(text: string, at: number, lead: string, separator: string): Span {
+  if (lead.endsWith('${')) return [at, at + matchAt(SHELL_DEFAULT, text, at).length];
+  const quoted = matchAt(QUOTED, text, at);
+  if (quoted) return [at + (quoted.startsWith('\\') ? 2 : 1), at + quoted.length - 1];
+  const variable = matchAt(VARIABLE, text, at);
+  if (variable) return [at, at + variable.length];
 
-/** The guard one step down. `parents` are the collection that the step leads into, on each side of the diff. */
-export function guardBelow(guard: Guard, step: Step, parents: Maybe[], child: Maybe): Guard {
-  if (guard === 'sealed' || guard === 'secret') return guard;
-  if (typeof step !== 'string') {
-    if (!isScalar(child)) return guard;
-    const afterFlag = (list: Maybe) => {
-      // A removed item's position is from the other side of the diff, so look around it.
-      const near =
-        Array.isArray(list) && typeof step === 'number'
-          ? list[step] === child
-            ? step
-            : list.indexOf(child ?? null)
-          : 0;
-      const flag = Array.isArray(list) ? list[near - 1] : undefined;
-      return (
-        typeof flag === 'string' &&
-        /^--?[\w.-]+$/.test(flag) &&
-        isCredentialKey(flag) &&
-        !String(child).startsWith('--')
-      );
-    };
-    return guard === 'guarded' || parents.some(afterFlag) ? 'secret' : guard;
-  }
-  if (/^(data|stringData)$/.test(step) && parents.some((parent) => get(parent, 'kind') === 'Secret')) return 'sealed';
-  const namesCredential = (parent: Maybe) => isCredentialKey(getText(parent, 'name') ?? getText(parent, 'key') ?? '');
-  if (step === 'value' && parents.some(namesCredential)) return 'secret';
-  const isReference = guard === 'guarded' && HARMLESS.test(wordsOf(step));
-  if (!isCredentialKey(step) && (guard === 'open' || isReference)) return 'open';
-  // In a CRD, a field named `password` is followed by its description.
-  return isScalar(child) ? 'secret' : isMap(child) && child.type && child.description ? 'open' : 'guarded';
+  const hasOwnLine =
+    /^[ \t]*(export |- )?$/.test(lead) && /^[ \t]*[:=]/.test(separator) && text[at - separator.length - 1] !== '-';
+  const found = matchAt(hasOwnLine ? REST_OF_LINE : ONE_WORD, text, at).trimEnd();
+  const end = at + found.length;
+  if (!hasOwnLine || !/^[|>][-+\d]*$/.test(found)) return [at, end];
+  const indent = lead.search(/\S|$/);
+  return [end, end + matchAt(new RegExp(`(?:\\r?\\n[ \\t]{${indent + 1},}[^\\r\\n]*)+`, 'y'), text, end).length];
 }
-
-export const isHiddenBy = (guard: Guard, value: Maybe): boolean =>
-  guard === 'sealed' || (guard === 'secret' && value !== '' && value !== null && typeof value !== 'boolean');
-
-export type Span = [from: number, to: number];
-
-const ASSIGNMENT = new RegExp(`(?:${WORDS})\\\\?["']?[ \\t]*(?:=>|[:=])[ \\t]*|--[\\w.-]{1,60}[ \\t]+(?!-)`, 'gi');
-const PLACEHOLDER =
-  /^(true|false|null|nil|none|[|>][-+\d]*|[{[(<$%].*[})\]>%]|\$\w+|[{[]|\((hidden|generated)\))[,;]?$/i;
 
 function* assignedCredentials(text: string): Generator<Span> {
   let done = 0;
-  for (const match of text.matchAll(ASSIGNMENT)) {
-    const start = match.index + match[0].length;
-    if (start <= done) continue;
-    const lead = text.slice(Math.max(0, match.index - 80), start);
-    const [, before = '', key = ''] = /(^|.?)([\w.-]+)\\?["']?[ \t]*(?:=>|[:=])?[ \t]*$/s.exec(lead) ?? [];
-    if (!isCredentialKey(key) || (match[0].startsWith('--') && /[^ \t"']/.test(before) && before !== '\n')) continue;
-    // A setting on a line of its own runs to the end of that line.
-    const ownLine = /(^|\n)[ \t]*(export |- )?[\w.][\w.-]*[ \t]*[:=][ \t]*$/.test(lead);
-    const value = ownLine
-      ? /\\?"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[^\r\n]+/y
-      : /\\"[^"\n]*"|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[^\s,;&"']+/y;
-    value.lastIndex = start;
-    const found = value.exec(text)?.[0] ?? '';
-    const quote = /^(["']).*\1$/.test(found) ? 1 : 0;
-    const inner = found.slice(quote, found.length - quote).trimEnd();
-    done = start + found.length;
-    if (/^[|>][-+\d]*$/.test(inner) && ownLine) {
-      const indent = /(?:^|\n)([ \t]*)[^\n]*$/.exec(lead)?.[1]?.length ?? 0;
-      const block = new RegExp(`(?:\\r?\\n[ \\t]{${indent + 1},}[^\\r\\n]*)+`, 'y');
-      block.lastIndex = done;
-      yield [done, done + (block.exec(text)?.[0].length ?? 0)];
-    } else if (inner && !PLACEHOLDER.test(inner)) yield [start + quote, start + quote + inner.length];
+  for (const { 0: whole, 1: name = '', 2: separator = '', index } of text.matchAll(SETTING)) {
+    const verdict = index >= done && judgeKey(name);
+    if (!verdict) continue;
+    const near = text.slice(Math.max(0, index - 80), index);
+    const lead = near.slice(near.lastIndexOf('\n') + 1);
+    const isFlag = name.startsWith('--');
+    const span = valueAt(text, index + whole.length, isFlag ? '--' : lead, separator);
+    const value = text.slice(...span);
+    // "Reset your password here" is prose, so after a bare space the value must speak for itself.
+    const isSure = verdict === 'sure' && (isFlag || separator.trim() !== '');
+    if (!value || isPlaceholder(value) || !(isSure || looksRandom(value))) continue;
+    done = span[1];
+    yield span;
   }
 }
 
-const SHAPES = [
-  /-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\s*([\s\S]*?)\s*(?=-----END|$)/dg,
-  /:\/\/[^\s:/@"']{0,200}:([^\s/"']{1,500})@/dg,
-  /\b(?:Bearer|Basic) ([\w.~+/=-]{12,})/dg,
-  /(ENC\[[^\]\n]*\])/dg,
-];
+/** Each has the secret in its first group. */
+const SHAPES: Record<string, RegExp> = {
+  'a private key': /-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\s*([\s\S]*?)\s*(?=-----END|$)/dg,
+  'a password in an address': /:\/\/[^\s:/@"']{0,200}:([^\s/"']{1,500})@/dg,
+  'an authorization header': /\b(?:Bearer|Basic) (?!auth)([\w.~+/=-]{12,})/dg,
+  'SOPS ciphertext': /(ENC\[[^\]\n]*\])/dg,
+  'an age key': /(AGE-SECRET-KEY-1[A-Z\d]{40,})/dg,
+  'a GitHub or GitLab token': /\b((?:gh[pousr]_|github_pat_|glpat-)[\w-]{20,})/dg,
+  'a Slack token': /\b(xox[abeprs]-[\w-]{10,})/dg,
+  'a Slack webhook': /hooks\.slack\.com\/services\/([\w/]{20,})/dg,
+  'a Stripe key': /\b([sr]k_live_\w{16,})/dg,
+  'a Google API key': /\b(AIza[\w-]{35})/dg,
+  'a Vault token': /\b(hv[sb]\.[\w-]{24,})/dg,
+  'a JSON web token': /(?<![\w-])(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*)/dg,
+};
+const SHAPE_HINT = /-----|:\/\/|Bearer |Basic |ENC\[|AGE-|gh[pousr]_|_pat_|glpat-|xox|slack|k_live|AIza|hv[sb]\.|eyJ/;
 
-/** Where a text holds something that looks like a credential: after a credential-like key, in a URL, or a private key. */
+function* shapedCredentials(text: string): Generator<Span> {
+  for (const shape of Object.values(SHAPES)) {
+    for (const match of text.matchAll(shape)) if (!isPlaceholder(match[1] ?? '')) yield match.indices?.[1] as Span;
+  }
+}
+
+/** Where a text holds something that looks like a credential: after a credential-like name, or in a known shape. */
 export function credentialsIn(text: string): Span[] {
-  if (text.length < 5 || !/[:= [-]/.test(text)) return [];
-  const shaped = /-----|:\/\/|Bearer |Basic |ENC\[/.test(text)
-    ? SHAPES.flatMap((shape) => [...text.matchAll(shape)])
-    : [];
+  if (text.length < 5) return [];
   return [
-    ...shaped.filter((match) => !PLACEHOLDER.test(match[1] ?? '')).map((match) => match.indices?.[1] as Span),
-    ...(ANY_WORD.test(text) ? assignedCredentials(text) : []),
+    ...(SHAPE_HINT.test(text) ? shapedCredentials(text) : []),
+    ...(CREDENTIAL_HINT.test(text) ? assignedCredentials(text) : []),
   ];
 }

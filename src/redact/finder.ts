@@ -12,7 +12,7 @@ export class Finder {
   readonly #short = new Set<string>();
   readonly #lengthsByPrefix = new Map<number, Set<number>>();
   /** Which prefixes exist. Most positions fail this test, and it is far cheaper than the map. */
-  readonly #prefixes = new Uint8Array(1 << 20);
+  #prefixes: Uint8Array | undefined;
 
   add(needle: string): void {
     if (needle.length < PREFIX) {
@@ -22,6 +22,7 @@ export class Finder {
     this.#needles.add(needle);
     let prefix = 0;
     for (let i = 0; i < PREFIX; i++) prefix = roll(prefix, needle.charCodeAt(i));
+    this.#prefixes ??= new Uint8Array(1 << 20);
     this.#prefixes[prefix] = 1;
     cached(this.#lengthsByPrefix, prefix, () => new Set<number>()).add(needle.length);
   }
@@ -31,8 +32,8 @@ export class Finder {
     for (const needle of this.#short) {
       for (let at = text.indexOf(needle); at >= 0; at = text.indexOf(needle, at + 1)) found(needle, at);
     }
-    if (!this.#needles.size) return;
     const prefixes = this.#prefixes;
+    if (!prefixes) return;
     for (let at = 1 - PREFIX, prefix = 0; at + PREFIX <= text.length; at++) {
       prefix = roll(prefix, text.charCodeAt(at + PREFIX - 1));
       if (at < 0 || !prefixes[prefix]) continue;

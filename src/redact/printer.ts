@@ -1,14 +1,17 @@
-import { equal, isEmpty, isScalar, type Json, type JsonMap, type Maybe, mapValues } from '../json.ts';
-import { type Pair, pairsOf, reorderOf } from '../plan/diff.ts';
+import { equal, isEmpty, isScalar, type Json, type JsonMap, type Maybe } from '../json.ts';
+import { type Difference, type Pair, pairsOf, reorderOf } from '../plan/diff.ts';
 import { equalButGenerated } from '../plan/generated.ts';
-import { formatPath, type Path, type Step, stepInto } from '../plan/path.ts';
+import { formatPath, type ItemStep, identityField, type Path, type Step, stepInto } from '../plan/path.ts';
 import { parseEmbedded } from '../plan/yaml.ts';
-import { visible } from '../words.ts';
-import { type Guard, guardBelow, isHiddenBy } from './credentials.ts';
+import type { Shown, ShownJson } from '../report.ts';
+import { GENERATED, HIDDEN, visible } from '../words.ts';
+import { byStrictness, type Guard, guardBelow, isHiddenBy } from './guard.ts';
 import { textDifferences } from './invisible.ts';
 import type { Mark, Row } from './rows.ts';
-import { GENERATED, HIDDEN, type Secrets } from './secrets.ts';
+import type { Secrets } from './secrets.ts';
+import { blank, composed } from './spans.ts';
 import { sameLookNote, textDiffRows, textRows } from './text-rows.ts';
+import { textOf, Veil } from './veil.ts';
 
 /** The changes to show, by path and with their notes, and the paths that lead to them. */
 interface Selected {
@@ -17,10 +20,9 @@ interface Selected {
 }
 
 export interface Options {
+  veil: Veil;
   /** The object's kind, which its two versions leave out. */
   kind?: string;
-  /** Values to hide wherever they are a whole scalar. */
-  concealed?: ReadonlySet<string>;
   /** Paths to hide whatever they hold. */
   sealed?: ReadonlySet<string>;
 }
@@ -28,6 +30,8 @@ export interface Options {
 interface Place {
   path: Path;
   guard: Guard;
+  veil: Veil;
+  parent?: Place;
   indent: number;
 }
 
@@ -51,7 +55,7 @@ const quoted = (text: string) => (NEEDS_QUOTES.test(text) ? `"${text.replace(/["
 export class Printer {
   readonly #secrets: Secrets;
   readonly #sides: [Maybe, Maybe];
-  readonly #concealed: ReadonlySet<string>;
+  readonly #root: Place;
   readonly #sealed: ReadonlySet<string> | undefined;
   readonly #kind: JsonMap;
   #rows: Row[] = [];
@@ -59,67 +63,95 @@ export class Printer {
   constructor(secrets: Secrets, before: Maybe, after: Maybe, options: Options) {
     this.#secrets = secrets;
     this.#sides = [before, after];
-    this.#concealed = options.concealed ?? new Set();
+    this.#root = { path: [], guard: 'open', veil: options.veil, indent: 0 };
     this.#sealed = options.sealed;
     this.#kind = { kind: options.kind ?? '' };
   }
 
   #hides(guard: Guard, ...values: Maybe[]): boolean {
-    return values.some(
-      (value) =>
-        value !== undefined && isScalar(value) && (isHiddenBy(guard, value) || this.#concealed.has(String(value))),
-    );
+    if (this.#secrets.reveals && guard !== 'sealed') return false;
+    return values.some((value) => value !== undefined && isScalar(value) && isHiddenBy(guard, value));
   }
 
-  #below(place: Place, { step, before, after }: Pair, parents: Maybe[], indent: number): Place {
+  #below(place: Place, pair: Pair, parents: Maybe[], indent: number): Place {
     const all = place.path.length ? parents : [...parents, this.#kind];
-    const guards = [before, after]
+    const path = [...place.path, pair.step];
+    const guards = [pair.before, pair.after]
       .filter((side) => side !== undefined)
-      .map((side) => guardBelow(place.guard, step, all, side));
-    const guard = (['sealed', 'secret', 'guarded'] as const).find((strict) => guards.includes(strict)) ?? 'open';
-    const path = [...place.path, step];
-    return { path, guard: this.#sealed?.size && this.#sealed.has(formatPath(path)) ? 'sealed' : guard, indent };
+      .map((side) => guardBelow(place.guard, path, all, side));
+    if (this.#sealed?.size && this.#sealed.has(formatPath(path))) guards.push('sealed');
+    const guard = byStrictness.find((strict) => guards.includes(strict)) ?? 'open';
+    return { path, guard, veil: place.veil.below(pair), parent: place, indent };
   }
 
-  #redact(value: Json, place: Place): unknown {
-    if (this.#hides(place.guard, value)) return HIDDEN;
+  /** A scalar's text, without what is private or secret in it. */
+  #text(value: Json, { veil, guard }: Place): Shown {
+    const text = textOf(value);
+    return blank(text, [...veil.spans(value), ...this.#secrets.spans(text, guard !== 'schema')]);
+  }
+
+  #key(key: string, map: Place): Shown {
+    return blank(key, [...map.veil.keySpans(key), ...this.#secrets.spans(key)]);
+  }
+
+  /** The name by which a step finds an item in a list. */
+  #itemName(step: ItemStep, list: Place, sides: Maybe[]): Shown {
+    const [before, after] = sides.map((side) => stepInto(side, step));
+    const item = this.#below(list, { step, before, after }, sides, 0);
+    const name = stepInto(after ?? before, step.field) ?? step.value;
+    return this.#text(name, this.#below(item, { step: step.field, before: undefined, after: name }, [], 0));
+  }
+
+  #order(names: string[], list: Place, sides: Maybe[]): Shown[] {
+    const field = identityField(...sides.filter((side) => Array.isArray(side))) ?? 'name';
+    return names.map((value) => this.#itemName({ field, value }, list, sides));
+  }
+
+  #redact(value: Json, place: Place): ShownJson {
+    if (this.#hides(place.guard, value)) return composed(HIDDEN);
     if (isScalar(value)) {
-      const text = this.#secrets.hide(String(value));
-      return typeof value === 'string' || typeof value === 'bigint' || text !== String(value) ? text : value;
+      const text = this.#text(value, place);
+      const keepsType = value === null || typeof value === 'boolean' || typeof value === 'number';
+      return keepsType && text === String(value) ? value : text;
     }
     const child = (step: Step, after: Json) =>
       this.#redact(after, this.#below(place, { step, before: undefined, after }, [value], 0));
     if (Array.isArray(value)) return value.map((item, i) => child(i, item));
-    const redacted = mapValues(value as JsonMap, (item, key) => child(key, item) as Json);
-    return Object.fromEntries(Object.entries(redacted).map(([key, item]) => [this.#secrets.hide(key), item]));
+    const entries = Object.entries(value as JsonMap);
+    return Object.fromEntries(entries.map(([key, item]) => [this.#key(key, place), child(key, item)]));
   }
 
-  /** The two sides of a change, safe to publish. */
-  values(change: { path: Path; before: Maybe; after: Maybe }): { before?: unknown; after?: unknown } {
-    let place: Place = { path: [], guard: 'open', indent: 0 };
-    let parents: Maybe[] = this.#sides;
+  /** The path and the two sides of a change, safe to publish. */
+  change(change: Difference): { path: Shown; before?: ShownJson; after?: ShownJson } {
+    let place = this.#root;
+    let sides: Maybe[] = this.#sides;
+    const steps: Step[] = [];
     for (const [i, step] of change.path.entries()) {
-      const [before, after] =
-        i === change.path.length - 1
-          ? [change.before, change.after]
-          : parents.map((parent) => stepInto(parent, step) ?? {});
-      place = this.#below(place, { step, before, after }, parents, 0);
-      parents = [before, after];
+      if (typeof step === 'string') steps.push(this.#key(step, place));
+      else steps.push(typeof step === 'number' ? step : { ...step, value: this.#itemName(step, place, sides) });
+      const isLast = i === change.path.length - 1 && !change.reorder;
+      const [before, after] = isLast ? [change.before, change.after] : sides.map((side) => stepInto(side, step) ?? {});
+      place = this.#below(place, { step, before, after }, sides, 0);
+      sides = [before, after];
     }
     const hidden = this.#hides(place.guard, change.before, change.after);
-    const show = (value: Maybe) => (value === undefined ? undefined : hidden ? HIDDEN : this.#redact(value, place));
-    return { before: show(change.before), after: show(change.after) };
+    const show = (value: Maybe) => {
+      if (value === undefined) return undefined;
+      if (change.reorder) return this.#order(value as string[], place, sides);
+      return hidden ? composed(HIDDEN) : this.#redact(value, place);
+    };
+    return { path: composed(visible(formatPath(steps))), before: show(change.before), after: show(change.after) };
   }
 
-  #scalar(value: Json): string {
+  #scalar(value: Json, place: Place): string {
     if (!isScalar(value)) return Array.isArray(value) ? '[]' : '{}';
-    const text = this.#secrets.hide(String(value));
+    const text = this.#text(value, place);
     return visible(typeof value === 'string' ? quoted(text) : text);
   }
 
-  #add(mark: Mark, { path, indent }: Place, value: () => string, note?: string): void {
+  #add(mark: Mark, { path, parent, indent }: Place, value: () => string, note?: string): void {
     const key = path.at(-1);
-    const label = () => (typeof key === 'string' ? `${visible(this.#secrets.hide(key))}: ` : '');
+    const label = () => (typeof key === 'string' && parent ? `${visible(this.#key(key, parent))}: ` : '');
     this.#rows.push({ mark, indent, note, text: () => label() + value() });
   }
 
@@ -155,8 +187,9 @@ export class Printer {
     else if (hidden || this.#hides(place.guard, value)) this.#add(mark, place, () => HIDDEN);
     else if (isMultiline(value)) {
       this.#add(mark, place, () => '|');
-      for (const row of textRows(value, mark, place.indent + 2, this.#secrets)) this.#rows.push(row);
-    } else this.#add(mark, place, () => this.#scalar(value));
+      for (const row of textRows(value, mark, place.indent + 2, (text) => this.#text(text, place)))
+        this.#rows.push(row);
+    } else this.#add(mark, place, () => this.#scalar(value, place));
   }
 
   /** Dashboards and rule files are compared by structure, unless a secret could straddle it. */
@@ -164,9 +197,10 @@ export class Printer {
     const key = String(place.path.at(-1));
     const old = parseEmbedded(before, key);
     const now = old && parseEmbedded(after, key);
-    if (!now || [before, after].some((text) => this.#secrets.hide(text) !== text)) return false;
+    const hide = (text: string) => this.#text(text, place);
+    if (!now || [before, after].some((text) => hide(text) !== text)) return false;
     if (equal(old.value, now.value)) {
-      const changedLines = textDiffRows(before, after, 0, this.#secrets).filter((row) => row.mark !== ' ').length;
+      const changedLines = textDiffRows(before, after, 0, hide).filter((row) => row.mark !== ' ').length;
       if (
         changedLines <= 10 &&
         (now.format === 'YAML' || before.replace(/\s/g, '') === after.replace(/\s/g, '')) &&
@@ -185,7 +219,7 @@ export class Printer {
     const pairs = pairsOf(old.value, now.value);
     if (!pairs || isEmpty(now.value)) return false;
     const note = [`${now.format}, compared by structure`, ...textDifferences(before, after)].join(', ');
-    this.#compareParts(old.value, now.value, pairs, place, undefined, note);
+    this.#compareParts(old.value, now.value, pairs, { ...place, veil: Veil.none }, undefined, note);
     return true;
   }
 
@@ -194,12 +228,13 @@ export class Printer {
     const notes = textDifferences(before, after);
     if (isMultiline(before) || isMultiline(after)) {
       this.#add(notes.length ? '!' : ' ', place, () => '|', notes.join(', ') || undefined);
-      for (const row of textDiffRows(before, after, place.indent + 2, this.#secrets)) this.#rows.push(row);
+      const hide = (text: string) => this.#text(text, place);
+      for (const row of textDiffRows(before, after, place.indent + 2, hide)) this.#rows.push(row);
       return;
     }
-    const alike = this.#scalar(before) === this.#scalar(after);
+    const alike = this.#scalar(before, place) === this.#scalar(after, place);
     const note = sameLookNote(before, after) ?? (alike ? 'a hidden part changes' : undefined);
-    if (note) this.#add('!', place, () => this.#scalar(after), note);
+    if (note) this.#add('!', place, () => this.#scalar(after, place), note);
     else this.#replaced(before, after, place);
   }
 
@@ -221,7 +256,7 @@ export class Printer {
     );
     const [order, header] = [reorderOf(before, after), this.#rows[start]];
     if (!order || !header || (selected && !selected.notes.has(formatPath(place.path)))) return;
-    const names = (list: string[]) => visible(this.#secrets.hide(list.join(', ')));
+    const names = (list: string[]) => visible(this.#order(list, place, [before, after]).join(', '));
     Object.assign(header, { mark: '!', note: `order changes: ${names(order.before)} → ${names(order.after)}` });
   }
 
@@ -260,7 +295,7 @@ export class Printer {
     };
     this.#rows = [];
     if (!this.#sides.every((side) => side === undefined || isEmpty(side))) {
-      this.#compare(...this.#sides, { path: [], guard: 'open', indent: 0 }, selected);
+      this.#compare(...this.#sides, this.#root, selected);
     }
     return this.#rows;
   }

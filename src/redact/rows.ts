@@ -1,4 +1,6 @@
+import type { Shown } from '../report.ts';
 import { count } from '../words.ts';
+import { composed } from './spans.ts';
 
 export type Mark = ' ' | '+' | '-' | '!';
 
@@ -15,7 +17,7 @@ export interface Row {
 const depthOf = (row: Row) => row.indent - 2 * (row.dashes ?? 0);
 
 /** Keeps the changed rows, their parents and `context` rows around them. The rest become counts. */
-export function collapse(rows: Row[], context: number): string[] {
+export function collapse(rows: Row[], context: number): Shown[] {
   const parents: number[] = [];
   const stack: number[] = [];
   for (const [i, row] of rows.entries()) {
@@ -61,5 +63,5 @@ export function collapse(rows: Row[], context: number): string[] {
     last = i;
   }
   if (lines.length) gap(rows.length);
-  return lines;
+  return lines.map(composed);
 }

@@ -1,14 +1,15 @@
 import { cached } from '../collections.ts';
 import { escapeLikeGo } from '../json.ts';
 import { replaceGenerated } from '../plan/generated.ts';
-import { credentialsIn, type Span } from './credentials.ts';
+import type { Shown } from '../report.ts';
+import { GENERATED } from '../words.ts';
+import { looksRandom } from './credential-keys.ts';
+import { credentialsIn } from './credentials.ts';
 import { Finder } from './finder.ts';
-
-export const HIDDEN = '(hidden)';
-export const GENERATED = '(generated)';
+import { blank, type Span, standsAlone } from './spans.ts';
 
 /** Hiding `true`, `5432` or `postgres` wherever it occurs would make the plan unreadable and give the value away. */
-const isDistinctive = (value: string) =>
+export const isDistinctive = (value: string) =>
   value.length >= 6 && !/^([A-Z]?[a-z]{1,11}|[A-Z]{1,11}|\d{1,7}|v?\d+(\.\d+)+|\W+)$/.test(value);
 
 /** How sure it is that a value is secret. The surer, the plainer it may be and still be hidden everywhere. */
@@ -21,12 +22,6 @@ const isRecognisable = (value: string, certainty: Certainty) =>
   certainty === 'always' ||
   isDistinctive(value) ||
   (certainty === 'credential' && /^[a-z]{8,}$/i.test(value) && !COMMON.test(value));
-
-/** Has a run of letters and digits that no word or version would have. */
-export const looksRandom = (value: string): boolean =>
-  (value.match(/[A-Za-z0-9]{8,}/g) ?? []).some(
-    (run) => /\d[A-Za-z]|[a-z]\d\d|[A-Z]{2}[a-z]+[A-Z]{2}/.test(run) && /[A-Za-z]/.test(run),
-  );
 
 /** The part of a value's base64 that is the same whatever stands around it, for each of the three alignments. */
 function base64Cores(bytes: Buffer): string[] {
@@ -52,11 +47,17 @@ function spellings(value: string): string[] {
   ];
 }
 
-/** The secret values of one run, and the only way that text gets into a report. */
+/** The values that a run hides wherever they turn up, public or not: credentials, masks, and what Secrets hold. */
 export class Secrets {
+  /** `--reveal`: only masks, credentials of the run and the data of Secrets are hidden. */
+  readonly reveals: boolean;
   readonly #values = new Map<string, { always: boolean }>();
   readonly #names = new Set<string>();
-  #finders: { plain: Finder; encoded: Finder } | undefined;
+  #finders: { words: Finder; anywhere: Finder; encoded: Finder } | undefined;
+
+  constructor(reveals = false) {
+    this.reveals = reveals;
+  }
 
   /** Hides a value wherever it turns up, if it can be recognised there. */
   add(value: string, certainty: Certainty = 'possible'): void {
@@ -79,29 +80,30 @@ export class Secrets {
   }
 
   #build() {
-    const [plain, encoded] = [new Finder(), new Finder()];
+    const finders = { words: new Finder(), anywhere: new Finder(), encoded: new Finder() };
     for (const [value, { always }] of this.#values) {
-      if (!always && this.#names.has(value) && !looksRandom(value)) continue;
-      const bytes = Buffer.from(value);
+      const isUnmistakable = always || looksRandom(value);
+      if (!isUnmistakable && this.#names.has(value)) continue;
+      const plain = isUnmistakable ? finders.anywhere : finders.words;
       // A long text with line breaks is found by its lines.
       if (value.length < 4096 || !value.includes('\n')) for (const spelling of spellings(value)) plain.add(spelling);
-      if (bytes.length < 9)
-        plain.add(
-          bytes
-            .toString('base64')
-            .replace(/=+$/, '')
-            .slice(0, always || bytes.length > 5 ? undefined : 0),
-        );
-      for (const core of [...base64Cores(bytes), bytes.subarray(0, 48).toString('hex')])
-        if (core.length >= 8) encoded.add(core);
+      const bytes = Buffer.from(value);
+      if (bytes.length < 9 && (always || bytes.length > 5)) plain.add(bytes.toString('base64').replace(/=+$/, ''));
+      for (const core of [...base64Cores(bytes), bytes.subarray(0, 48).toString('hex')]) {
+        if (core.length >= 8) finders.encoded.add(core);
+      }
     }
-    return { plain, encoded };
+    return finders;
   }
 
-  #spans(text: string, depth: number): Span[] {
+  /** Where a text holds a known secret or, with `guess`, something that looks like one. */
+  spans(text: string, guess = true, depth = 0): Span[] {
     this.#finders ??= this.#build();
-    const spans = credentialsIn(text);
-    this.#finders.plain.scan(text, (needle, at) => spans.push([at, at + needle.length]));
+    const spans = guess && !this.reveals ? credentialsIn(text) : [];
+    this.#finders.anywhere.scan(text, (needle, at) => spans.push([at, at + needle.length]));
+    this.#finders.words.scan(text, (needle, at) => {
+      if (standsAlone(text, [at, at + needle.length])) spans.push([at, at + needle.length]);
+    });
     if (text.length < 8) return spans;
     const inside: number[] = [];
     this.#finders.encoded.scan(text, (_, at) => inside.push(at));
@@ -114,26 +116,15 @@ export class Secrets {
       while ((inside[next] ?? end) < end) next++;
       // What stands in front, such as a path, can shift the start of the encoding.
       const holdsSecret = (skip: number) =>
-        this.#spans(Buffer.from(token.slice(skip), 'base64').toString(), depth + 1).length > 0;
+        this.spans(Buffer.from(token.slice(skip), 'base64').toString(), guess, depth + 1).length > 0;
       if (next > from || (token.length >= 20 && depth < 3 && [0, 1, 2, 3].some(holdsSecret))) spans.push([index, end]);
     }
     return spans;
   }
 
-  /** The text without secrets and generated values. Every line break stays, so lines still match the original's. */
-  hide(original: string): string {
+  /** For text that is public as far as is known: an identity, or a message of our own. */
+  hide(original: string): Shown {
     const text = replaceGenerated(original, GENERATED);
-    const merged: Span[] = [];
-    for (const [from, to] of this.#spans(text, 0).sort((a, b) => a[0] - b[0])) {
-      const last = merged.at(-1);
-      if (last && from <= last[1]) last[1] = Math.max(last[1], to);
-      else merged.push([from, to]);
-    }
-    let [result, done] = ['', 0];
-    for (const [from, to] of merged) {
-      result += text.slice(done, from) + text.slice(from, to).replace(/\S[^\r\n]*/g, HIDDEN);
-      done = to;
-    }
-    return result + text.slice(done);
+    return blank(text, this.spans(text));
   }
 }

@@ -1,22 +1,24 @@
 import { once } from '../collections.ts';
 import { align, range } from '../plan/align.ts';
 import { replaceGenerated } from '../plan/generated.ts';
-import { visible } from '../words.ts';
+import type { Shown } from '../report.ts';
+import { GENERATED, visible } from '../words.ts';
 import { lineDifference, textDifferences } from './invisible.ts';
 import type { Mark, Row } from './rows.ts';
-import { GENERATED, type Secrets } from './secrets.ts';
+
+type Hide = (text: string) => Shown;
 
 const linesOf = (text: string) => text.replace(/\r?\n$/, '').split('\n');
 
 /** The text is redacted whole, because a secret may span lines. */
-function shownLines(text: string, secrets: Secrets): (index: number) => string {
-  const lines = once(() => linesOf(secrets.hide(text)));
+function shownLines(text: string, hide: Hide): (index: number) => string {
+  const lines = once(() => linesOf(hide(text)));
   return (index) => visible(lines()[index]?.replace(/\r$/, '') ?? '');
 }
 
 /** The lines of a string that is wholly added, removed or unchanged. */
-export function textRows(text: string, mark: Mark, indent: number, secrets: Secrets): Row[] {
-  const shown = shownLines(text, secrets);
+export function textRows(text: string, mark: Mark, indent: number, hide: Hide): Row[] {
+  const shown = shownLines(text, hide);
   return linesOf(text).map((_, i) => ({ mark, indent, text: () => shown(i) }));
 }
 
@@ -27,11 +29,11 @@ export const sameLookNote = (before: string, after: string): string | undefined 
     : lineDifference(before, after);
 
 /** A line diff of two strings. Lines that differ and look alike become one line that says how. */
-export function textDiffRows(before: string, after: string, indent: number, secrets: Secrets): Row[] {
+export function textDiffRows(before: string, after: string, indent: number, hide: Hide): Row[] {
   const endingsChange = textDifferences(before, after).some((difference) => difference.includes('→'));
   const split = (text: string) => linesOf(endingsChange ? text.replaceAll('\r\n', '\n') : text);
   const [old, now] = [split(before), split(after)];
-  const [showOld, showNew] = [shownLines(before, secrets), shownLines(after, secrets)];
+  const [showOld, showNew] = [shownLines(before, hide), shownLines(after, hide)];
   const row = (mark: Mark, i: number, note?: string): Row => ({
     mark,
     indent,

@@ -140,7 +140,9 @@ export function renderMarkdown(
   const warnings = spend(ofSeverity('warning').map(findingText), 0.4, 'warning');
   const overview = table(releases, budget, 0.6);
   const notices = spend(
-    ofSeverity('notice').map(({ text }) => `<sub>${icons.notice} ${prose(text)}</sub>`),
+    ofSeverity('notice').map(
+      ({ text, finding }) => `<sub>${icons.notice} ${prose([text, finding.detail].filter(Boolean).join(' '))}</sub>`,
+    ),
     0.2,
     'notice',
   );

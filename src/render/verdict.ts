@@ -1,10 +1,12 @@
 import { groupBy } from '../collections.ts';
 import { failureRules } from '../policy/catalog.ts';
 import {
+  allFindings,
   type Blocker,
   counts,
   type Finding,
   hasEffect,
+  hasUncomparedEdit,
   type Report,
   type ReportedRelease,
   type ReportedResource,
@@ -19,7 +21,8 @@ export const icons = { error: '❌', warning: '⚠️', notice: 'ℹ️' } as co
 const willFail = (release: ReportedRelease) => release.findings.some((finding) => failureRules.includes(finding.rule));
 const changes = (release: ReportedRelease) => release.resources.some(hasEffect);
 
-export function headline({ releases, findings, gate }: Report): string {
+export function headline(report: Report): string {
+  const { releases, findings, gate } = report;
   const share = (n: number) => (n === releases.length ? count(n, 'release') : `${n} of ${releases.length} releases`);
   const [broken, failing, changing] = [
     releases.filter((release) => release.status === 'error').length,
@@ -32,14 +35,17 @@ export function headline({ releases, findings, gate }: Report): string {
     ...(failing ? [`${share(failing)} will fail to deploy`] : []),
     ...(broken ? [`${share(broken)} could not be planned`] : []),
   ];
-  const calm = changing
-    ? `${share(changing)} will change`
-    : removed
-      ? `${share(removed)} left the repository`
-      : releases.length
-        ? `no changes to ${count(releases.length, 'release')}`
-        : 'no release is affected';
-  const warns = [findings, ...releases.map((release) => release.findings)].flat().some((f) => f.severity !== 'notice');
+  const uncompared = releases.filter((release) => release.uncompared);
+  const describeCalm = () => {
+    if (changing) return `${share(changing)} will change`;
+    if (removed) return `${share(removed)} left the repository`;
+    if (uncompared.length) return `${share(uncompared.length)} may change: encrypted values could not be compared`;
+    return releases.length ? `no changes to ${count(releases.length, 'release')}` : 'no release is affected';
+  };
+  const calm = describeCalm();
+  const warns =
+    allFindings(report).some((finding) => finding.severity !== 'notice') ||
+    uncompared.some((release) => !changes(release) || hasUncomparedEdit(release));
   const icon = gate === 'fail' ? (problems.length ? '❌' : '⛔') : warns ? '⚠️' : '✅';
   return `${icon} Helm Plan: ${problems.length ? listOf(problems) : `${calm}${gate === 'fail' ? ', blocked by policy' : ''}`}`;
 }
@@ -60,6 +66,7 @@ export function planOf(release: ReportedRelease): string {
   ];
   if (release.status === 'removed') return parts.length ? `uninstall: ${parts.join(', ')}` : 'not uninstalled';
   if (release.status === 'install') return `install${parts.length ? `: ${parts.join(', ')}` : ''}`;
+  if (release.uncompared && !parts.length) return 'may change';
   const generated = release.resources.some((resource) =>
     resource.changes.some((change) => change.cause === 'generated'),
   );

@@ -19,6 +19,12 @@ export interface GitOptions {
 
 const types: Record<string, 'link' | 'submodule'> = { '120000': 'link', '160000': 'submodule' };
 
+const entryOf = (mode: string, blob: string): NonNullable<BaseEntry> => ({
+  type: types[mode] ?? 'file',
+  blob,
+  executable: mode === '100755',
+});
+
 /** Read-only access to a repository. What it fetches goes to a scratch folder, so `.git` stays as it was. */
 export class Git {
   readonly root: string;
@@ -122,13 +128,17 @@ export class Git {
         .map((file) => [file, undefined]),
     );
     for (const [, mode = '', blob = '', file = ''] of raw.matchAll(/:(\d+) \d+ (\w+) \w+ \w+\0([^\0]+)\0/g)) {
-      changes.set(
-        file,
-        mode === '000000' ? undefined : { type: types[mode] ?? 'file', blob, executable: mode === '100755' },
-      );
+      changes.set(file, mode === '000000' ? undefined : entryOf(mode, blob));
     }
     return changes;
   }
+
+  /** The files of the head commit. Empty if there is none. */
+  readonly tracked = once(async (): Promise<Map<string, NonNullable<BaseEntry>>> => {
+    const { ok, out } = await this.#run(['ls-tree', '-r', '-z', 'HEAD']);
+    const entries = ok ? out.toString().matchAll(/(\d+) \w+ (\w+)\t([^\0]+)\0/g) : [];
+    return new Map([...entries].map(([, mode = '', blob = '', file = '']) => [file, entryOf(mode, blob)]));
+  });
 
   /** The working tree's files that match, tracked or not. */
   async files(...patterns: string[]): Promise<string[]> {

@@ -54,7 +54,7 @@ export async function buildHelmfile(tree: Tree, file: Helmfile, tools: HelmfileT
     throw new FileError(
       file.path,
       undefined,
-      `helmfile failed: ${withoutScratchPaths(err)
+      `helmfile failed:\n${withoutScratchPaths(err)
         .split(/\n\s*(?:---|\d+: )/)[0]
         ?.trim()}`,
     );
@@ -140,6 +140,7 @@ function toRelease(entry: Json, state: JsonMap, source: string, file: Helmfile):
     ...where,
     version: get(entry, 'version')?.toString(),
     values: [...getList(entry, 'values'), ...getList(entry, 'secrets')].filter(isMap),
+    variables: Object.values(passedVariables(file.passEnv)).flatMap((value) => value?.trim() || []),
     args,
     uninstall: get(entry, 'installed') === false,
   });

@@ -1,4 +1,6 @@
+import { once } from '../collections.ts';
 import { UserError } from '../errors.ts';
+import { Committed } from './committed.ts';
 import type { Git } from './git.ts';
 import { Tree } from './tree.ts';
 
@@ -8,6 +10,7 @@ export interface Workspace {
   head: Tree;
   base: Tree;
   changed: ReadonlySet<string>;
+  committed(): Promise<Committed>;
   /** False when there is no earlier commit to compare with. */
   hasBase: boolean;
 }
@@ -72,7 +75,15 @@ function findBase(git: Git, hint: BaseHint): Promise<string | undefined> | undef
 export async function openWorkspace(git: Git, hint: BaseHint): Promise<Workspace> {
   const head = new Tree(git.root);
   const commit = await findBase(git, hint);
-  if (!commit) return { git, head, base: head, changed: new Set(), hasBase: false };
+  if (!commit)
+    return { git, head, base: head, changed: new Set(), committed: once(() => Committed.read([git])), hasBase: false };
   const changes = await git.changes(commit, hint.type === 'working-tree' ? undefined : 'HEAD');
-  return { git, head, base: await Tree.base(git, changes), changed: new Set(changes.keys()), hasBase: true };
+  return {
+    git,
+    head,
+    base: await Tree.base(git, changes),
+    changed: new Set(changes.keys()),
+    committed: once(() => Committed.read([git], changes)),
+    hasBase: true,
+  };
 }

@@ -15,6 +15,7 @@ export interface RunOptions {
 
 export interface Result {
   ok: boolean;
+  status: number | null;
   out: Buffer;
   err: string;
 }
@@ -82,7 +83,7 @@ export function run(program: string, args: string[], options: RunOptions = {}): 
     );
     child.on('close', (code) => {
       clearTimeout(timer);
-      resolve({ ok: code === 0, out: Buffer.concat(out), err: Buffer.concat(err).toString() });
+      resolve({ ok: code === 0, status: code, out: Buffer.concat(out), err: Buffer.concat(err).toString() });
     });
     child.stdin.end(options.input);
   });

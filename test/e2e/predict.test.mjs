@@ -128,6 +128,7 @@ describe.concurrent.each(helms)('Helm %i', (helm) => {
     const tail = 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: tail}\ndata:\n  text: |\n    end\n\n';
     const pr = await open({
       install: ['--set', 'replicas=4,big=20000000'],
+      release: { 'public-values': ['big'] },
       head: { [EXTRA]: configMap('extra', probes), [template('z')]: tail },
     });
     const plan = async () => (await pr.run()).release.resources;
@@ -161,7 +162,7 @@ describe.concurrent.each(helms)('Helm %i', (helm) => {
     });
     const job = await expectFailure(pr, 'ownership-conflict');
     expect(rulesOf(job)).toContain('missing-crd');
-    expect(job.comment).toContain('got it 2');
+    expect(job.comment).toContain('got (hidden) 2');
   });
 
   test('keep-values carries over what the deploy job sets, and the rest is named as dropped', async () => {

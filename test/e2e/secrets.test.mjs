@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { configMap, deployment, newTag, object, template, VALUES, web } from '../support/charts.mjs';
-import { cluster, helms, newPlace, rulesOf, scenario, writesOf } from '../support/lab.mjs';
+import { configMap, newTag, object, template, VALUES, web } from '../support/charts.mjs';
+import { cli, cluster, helms, newPlace, scenario, writesOf } from '../support/lab.mjs';
 
 const EXTRA = template('extra');
 const values = (more) => web[VALUES] + stringify(more);
@@ -95,30 +95,108 @@ describe.concurrent.each(helms)('Helm %i', (helm) => {
     ]);
   });
 
-  test('SOPS files need no key', async () => {
-    const sealed = (data, type = 'str') => `ENC[AES256_GCM,data:${data},iv:AA==,tag:AA==,type:${type}]`;
-    const file = (content) => ({
-      'secrets.yaml': stringify({ ...content, sops: { mac: sealed('mac'), version: '3.10.2' } }),
-    });
-    const before = { same: sealed('YQ=='), port: sealed('Yg==', 'int'), rotated: sealed('Yw=='), gone: sealed('ZA==') };
-    const env = ['same', 'port', 'rotated', 'gone', 'fresh'].map((name) => ({
-      name: name.toUpperCase(),
-      value: `v {{ .Values.${name} }}`,
-    }));
+  test('public-values shows what the deploy job supplies, once the base branch says so', async () => {
+    const data = (edit) =>
+      configMap('conf', { host: 'at {{ .Values.ingress.host }}', id: 'is {{ .Values.id }}', edit });
     const pr = await open({
-      base: { ...web, [template('deployment')]: deployment({ env }), ...file(before) },
-      deployed: { 'secrets.yaml': 'same: apple\nport: 54321\nrotated: banana\ngone: cherry\n' },
-      release: { values: ['secrets.yaml'] },
-      head: file({ ...before, rotated: sealed('ZQ=='), gone: undefined, fresh: sealed('Zg==') }),
+      base: { ...web, [EXTRA]: data('one') },
+      head: { [EXTRA]: data('two') },
+      release: { 'keep-values': ['ingress', 'id'] },
+      install: ['--set', 'ingress.host=inner.example,id=Qz81xk77'],
     });
+    const declaring = pr.configFile({ releases: [{ ...pr.entry, 'public-values': ['ingress.*'] }] });
+    await pr.push(declaring);
+    const refused = await pr.run();
+    expect(refused.comment).toContain('host: at (hidden)');
+    expect(refused.report.findings).toMatchObject([{ message: expect.stringContaining('`public-values`') }]);
+    await pr.push(declaring, 'main');
     const job = await pr.run();
-    expect(job.release.values.map(({ path, before, after }) => [path, before, after]).sort()).toEqual([
-      ['fresh', undefined, '(hidden)'],
-      ['gone', '(hidden)', undefined],
-      ['rotated', '(hidden)', '(hidden)'],
+    expect(job.comment).toContain('host: at inner.example');
+    expect(job.comment).toContain('id: is (hidden)');
+  });
+
+  test('a private value that equals public text hides its own place only', async () => {
+    const data = (edit) =>
+      configMap('production-settings', {
+        a: 'x {{ .Values.stage }}',
+        b: `production ${edit}`,
+        c: 'x {{ sha1sum "b" }}',
+      });
+    const secret = object('v1', 'Secret', 'stage', { stringData: { stage: 'x{{ "" }}' } }).replace(
+      'x{{ "" }}',
+      '{{ .Values.stage }}',
+    );
+    const pr = await open({
+      base: { ...web, [EXTRA]: data('one'), [template('secret')]: secret },
+      head: { [EXTRA]: data('two') },
+      install: ['--set', 'stage=production'],
+    });
+    expect((await pr.run()).release.resources).toMatchObject([
+      {
+        name: 'production-settings',
+        diff: expect.arrayContaining([
+          '    a: x (hidden)',
+          '+   b: production two',
+          '    c: x e9d71f5ee7c92d6dc9e92ffdad17b8bd49418f98',
+        ]),
+      },
     ]);
-    expect(job.release.resources[0].changes).toHaveLength(3);
-    expect(rulesOf(job)).toEqual([]);
-    expectHidden(job, 'apple', '54321', 'banana', 'cherry', 'ENC[');
+  });
+
+  test('a chart that refuses the stand-ins is still hidden word by word', async () => {
+    const check = '{{ if not (hasPrefix "https://" .Values.hook) }}{{ fail "no address" }}{{ end }}\n';
+    const data = (edit) => check + configMap('conf', { a: `${edit} {{ upper .Values.hook }}` });
+    const pr = await open({
+      base: { ...web, [EXTRA]: data('one') },
+      head: { [EXTRA]: data('two') },
+      install: ['--set', 'hook=https://web.example/2/Zk81xq9Lw2'],
+    });
+    expect((await pr.run()).release.resources[0].diff).toEqual([
+      '  data:',
+      '-   a: one (hidden)',
+      '+   a: two (hidden)',
+    ]);
+  });
+
+  test("--reveal shows private text and never a Secret's data, and is the default only at a terminal outside CI", async () => {
+    const objects = [
+      object('v1', 'Secret', 'db', { stringData: { a: 'x{{ "" }}' } }).replace('x{{ "" }}', '{{ .Values.login }}'),
+      configMap('conf', { a: 'x {{ .Values.note }}', b: 'x {{ .Values.login }}' }),
+    ];
+    const pr = await open({
+      base: { ...web, [EXTRA]: objects.join('---\n') },
+      install: ['--set', 'note=First1x,login=old-login'],
+    });
+    await pr.helm('upgrade', 'web', 'charts/web', '--set', 'note=Second2x,login=new-login');
+    const revision = async (flags, options) =>
+      (await cli(['revision', 'web', '1', '-n', pr.ns, ...flags], { helm, cwd: pr.folder, ...options })).out;
+    for (const out of [
+      await revision(['--reveal']),
+      await revision(['--public-values=note']),
+      await revision([], { terminal: true }),
+    ]) {
+      expect(out).toMatch(/a: x First1x.*a: x Second2x/s);
+      expect(out).not.toContain('-login');
+    }
+    const hidden = [
+      await revision([]),
+      await revision([], { terminal: true, env: { CI: 'true' } }),
+      await revision(['--reveal=false'], { terminal: true }),
+    ];
+    for (const out of hidden) {
+      expect(out).toContain('a: x (hidden)');
+      expect(out).not.toMatch(/First1x|Second2x|-login/);
+    }
+  });
+});
+
+test('a rule sees the plan before anything in it is hidden', async () => {
+  const pr = await scenario({
+    head: newTag,
+    config: { rules: [{ name: 'frozen', severity: 'error', when: { kind: 'Deployment', path: '*[name=web].image' } }] },
+  });
+  expect(await pr.run({ mask: 'Deployment\nweb' })).toMatchObject({
+    code: 1,
+    report: { blockers: [{ rule: 'frozen' }] },
   });
 });

@@ -239,7 +239,7 @@ describe('the kubeconfig', () => {
 
 test("the development tools install from their makers' archives, and only with the right checksum", async () => {
   const { folder } = await newPlace();
-  const [files, names] = [{}, Object.keys(tools)];
+  const [files, names] = [{}, Object.keys(tools).filter((name) => tools[name].url)];
   const route = (url) => url.replace('https:/', '');
   for (const name of names) {
     const { url, member, checksums } = tools[name];

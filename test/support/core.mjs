@@ -7,7 +7,8 @@ import { predictedFailures } from '../../src/policy/failures.ts';
 import { judge } from '../../src/policy/gate.ts';
 import { flagNoise } from '../../src/policy/noise.ts';
 import { risksOf } from '../../src/policy/risks.ts';
-import { Collector } from '../../src/redact/collect.ts';
+import { collectSecrets } from '../../src/redact/collect.ts';
+import { nothingKnown } from '../../src/redact/provenance.ts';
 import { Secrets } from '../../src/redact/secrets.ts';
 import { reportOf } from '../../src/run.ts';
 
@@ -25,6 +26,8 @@ export const workload = (container, pod, spec) =>
     { spec: { ...spec, template: { spec: { ...pod, containers: [{ name: 'web', ...container }] } } } },
     'apps/v1',
   );
+
+const asPublic = (real) => ({ real, twin: real });
 
 const placed = (objects) =>
   parseManifest(objects.map((object) => JSON.stringify(object)).join('\n---\n'), 'chart/templates/a.yaml').map((doc) =>
@@ -44,7 +47,6 @@ export function report(releases, { failOn = [], rules = [], ignore = [], mask = 
         after = [],
         again,
         values = [{}, {}],
-        supplied = {},
         findings = [],
         name = 'web',
         environment,
@@ -65,10 +67,7 @@ export function report(releases, { failOn = [], rules = [], ignore = [], mask = 
             hasStatus: true,
           }),
         }).map((plan) => flagNoise(plan, { release: name, environment }, ignore));
-        const collector = new Collector(secrets);
-        for (const object of [...before, ...after, ...resources.map((plan) => plan.after)]) collector.add(object);
-        collector.addSupplied(supplied, []);
-        collector.addValues(values);
+        const material = { rendered: [...base, ...after], fromCluster: before, values, privateTexts: [] };
         const [old, now] = values.map((user) => ({ defaults: {}, user }));
         return {
           ...{
@@ -85,11 +84,21 @@ export function report(releases, { failOn = [], rules = [], ignore = [], mask = 
             ...findings,
             ...resources.flatMap((plan) => [...predictedFailures(plan, upgrade), ...risksOf(plan)]),
           ],
-          hiddenValues: { concealed: collector.concealed },
+          sealedValues: new Set(collectSecrets(material, secrets)),
+          // Base and head are public, and what only `before` has is not.
+          trace: {
+            provenance: nothingKnown,
+            objects: new Map(resources.map(({ doc, states }) => [doc, [states.base, states.head].map(asPublic)])),
+            values: values.map(asPublic),
+          },
         };
       },
     );
-  return judge(reportOf(planned, [], { secrets }), { failOn: new Set(failOn), rules, optional: new Set() }, isChange);
+  return judge(
+    reportOf(planned, [], { secrets }, rules),
+    { failOn: new Set(failOn), rules, optional: new Set() },
+    isChange,
+  );
 }
 
 /** The diff lines of one changed object. */

@@ -22,16 +22,18 @@ export async function newPlace() {
   return { ns, folder: path.join(shared.folder, ns) };
 }
 
-export function cli(args, { helm = 4, user = 'reader', cwd, env, ...options }) {
+/** With `terminal`, its output goes to a pseudo-terminal. */
+export function cli(args, { helm = 4, user = 'reader', cwd, env, terminal, ...options }) {
   const home = path.join(shared.folder, `home-${randomBytes(6).toString('hex')}`);
   writeTree(home, { '.kube/config': cluster.kubeconfig(user) });
-  const PATH = [path.dirname(toolPath(`helm${helm}`)), '/usr/bin', '/bin'].join(path.delimiter);
-  return exec(toolPath('node'), [path.join(shared.folder, 'action/dist/cli/index.js'), ...args], {
-    cwd,
-    env: { PATH, HOME: home, ...env },
-    ...options,
-  });
+  const command = [toolPath('node'), path.join(shared.folder, 'action/dist/cli/index.js'), ...args];
+  const [program, ...rest] = terminal ? ['script', '-qec', `'${command.join("' '")}'`, '/dev/null'] : command;
+  return exec(program, rest, { cwd, env: { PATH: pathWith(`helm${helm}`), HOME: home, ...env }, ...options });
 }
+
+/** A PATH that has these tools, git and a shell. */
+export const pathWith = (...tools) =>
+  [...tools.map((name) => path.dirname(toolPath(name))), '/usr/bin', '/bin'].join(path.delimiter);
 
 export const rulesOf = (job) => job.findings.filter(({ severity }) => severity !== 'notice').map(({ rule }) => rule);
 export const writesOf = (release) =>

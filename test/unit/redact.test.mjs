@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { isCredentialKey } from '../../src/redact/credentials.ts';
+import { judgeKey } from '../../src/redact/credential-keys.ts';
 import { Secrets } from '../../src/redact/secrets.ts';
 import { renderMarkdown } from '../../src/render/markdown.ts';
 import { renderTerminal } from '../../src/render/terminal.ts';
@@ -16,7 +16,6 @@ const origins = {
   'a line of a Secret': (s) => ({ after: [secret({ stringData: { a: `first\n${s}\nlast` } })] }),
   'a Secret in a List in values': (s) => ({ values: [{}, { extra: [secret({ stringData: { a: s } })] }] }),
   'the mask input': (s) => ({ mask: [s] }),
-  'the deploy job': (s) => ({ supplied: { some: { key: s } } }),
   'a credential-like key': (s) => ({ values: [{}, { db: { adminPassword: s } }] }),
   'a map of credentials': (s) => ({ values: [{ credentials: { aws: s } }, {}] }),
   'a credential-like env name': (s) => ({ after: [workload({ env: [{ name: 'API_TOKEN', value: s }] })] }),
@@ -119,6 +118,20 @@ test.for([
   ['Server=a;Password=b;Port=1', 'Server=a;Password=(hidden);Port=1'],
   ['curl -H "Authorization: Bearer abcdefghijklmnop"', 'curl -H "Authorization: (hidden) (hidden)"'],
   ['password: $(DB_PASSWORD)\nsecretName: tls\nkey: value', 'password: $(DB_PASSWORD)\nsecretName: tls\nkey: value'],
+  ['[sink]\n  Login_Passwd Vt7qLm20xZr4', '[sink]\n  Login_Passwd (hidden)'],
+  ['requirepass Vt7qLm20xZr4\nbindpw: Hs62kQw9', 'requirepass (hidden)\nbindpw: (hidden)'],
+  ['DB_PASSWORD_PROD=Hs62kQw9pLe1', 'DB_PASSWORD_PROD=(hidden)'],
+  ['DB_PASSWORD=hunter /bin/agent --listen=:9100', 'DB_PASSWORD=(hidden) /bin/agent --listen=:9100'],
+  [`a=$\{DB_PASSWORD:-hunter} b`, `a=$\{DB_PASSWORD:-(hidden)} b`],
+  [`x ghp_${'aB3'.repeat(12)} y`, 'x (hidden) y'],
+  ['x eyJhbGciOiJub25lIn0.eyJzdWIiOiJ0ZXN0In0.c2ln y', 'x (hidden) y'],
+  ...[
+    `pw="$\{DB_PASSWORD:-}"\nDB_PASSWORD=$\{pw} /bin/agent --listen=:9100`,
+    'password: $DB_PASSWORD\ntoken: {{ .Token }}',
+    'proxy_pass http://app2backend3:8080;\nproxy_pass: http://app;\nserver_tokens off;',
+    'Reset your password here, with Basic authentication.',
+    'token_url: https://login.example/oauth2/v2token\nsecretStore: vault',
+  ].map((text) => [text, text]),
   ['https://host:8080/a@b', 'https://host:8080/a@b'],
 ])('%j is shown as %j', ([text, shown]) => {
   expect(new Secrets().hide(text)).toBe(shown);
@@ -145,5 +158,5 @@ test('keys that name a secret are told from keys that hold one', () => {
     'key',
     'automountServiceAccountToken',
   ];
-  expect([...holding, ...naming].filter(isCredentialKey)).toEqual(holding);
+  expect([...holding, ...naming].filter((key) => judgeKey(key) === 'sure')).toEqual(holding);
 });
