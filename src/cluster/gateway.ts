@@ -32,10 +32,21 @@ export interface Session {
 }
 
 interface State extends Visit, Session {
-  discoveries: number;
-  /** `lookup` asks for the kind's API version right before each object. Nothing else does. */
-  lookingUp: boolean;
+  /** The canary has been looked up. Helm has read the capabilities by then, and has not yet mapped any kind. */
+  hasRendered: boolean;
+  /** The API version that the last request described. `lookup` asks for it before each object, and nothing else does. */
+  announced?: string;
 }
+
+const CANARY_NAMESPACE = 'helm-plan.canary';
+
+/**
+ * A template that renders to nothing. It shows the gateway that rendering is under way, and it stops a Helm whose
+ * lookups the gateway cannot tell from its other requests, which would otherwise find nothing.
+ */
+export const CANARY_TEMPLATE = `{{- range until 2 }}{{ if not (lookup "v1" "ConfigMap" "${CANARY_NAMESPACE}" "canary") }}
+{{- fail "Helm Plan cannot serve the lookups of this version of Helm. Set helm-version to an earlier one." }}
+{{- end }}{{ end }}`;
 
 type Answer = [status: number, body: string | Buffer, type?: string];
 
@@ -74,9 +85,7 @@ export class Gateway {
     const discovery = await this.#discovery();
     if (route === '/version') return [200, toJson(discovery.version)];
     if (route === '/api' || route === '/apis') {
-      // Helm asks once for the capabilities, renders, and asks again to map the kinds that it rendered.
-      const extra = state.discoveries < 2 ? state.capableKinds : state.mappedKinds;
-      state.discoveries++;
+      const extra = state.hasRendered ? state.mappedKinds : state.capableKinds;
       return [200, discovery.document(route, extra), AGGREGATED];
     }
     const parts = ROUTE.exec(route)?.groups;
@@ -85,10 +94,14 @@ export class Gateway {
     if (isSecret && query.get('labelSelector')?.includes('owner=helm')) {
       return [200, toJson({ kind: 'SecretList', apiVersion: 'v1', items: state.record ? [state.record] : [] })];
     }
-    const isLookup = state.lookingUp || state.discoveries <= 2;
-    state.lookingUp = !parts.resource;
-    // After the render, helm only asks whether its objects exist. We judge ownership ourselves, with one request a kind.
+    const isLookup = state.announced === parts.api;
+    state.announced = parts.resource ? undefined : parts.api;
+    // Helm also asks whether each of its objects exists. We judge ownership ourselves, with one request a kind.
     if (!isLookup && parts.name) return status(404, 'NotFound', 'not found');
+    if (parts.namespace === CANARY_NAMESPACE) {
+      state.hasRendered = true;
+      return [200, toJson({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: parts.name } })];
+    }
     const allowed = state.secretNamespaces.some((namespace) => namespace === parts.namespace || namespace === '*');
     if (isSecret && !allowed) {
       const answer = parts.namespace === state.home ? await this.#lookUp(state, route, true) : undefined;
@@ -133,7 +146,7 @@ export class Gateway {
       clusters: [{ name: 'plan', cluster: { server: `http://127.0.0.1:${await this.#port()}/${key}` } }],
       contexts: [{ name: 'plan', context: { cluster: 'plan' } }],
     });
-    const state = { ...visit, kubeconfig, discoveries: 0, lookingUp: false, close: () => this.#sessions.delete(key) };
+    const state = { ...visit, kubeconfig, hasRendered: false, close: () => this.#sessions.delete(key) };
     this.#sessions.set(key, state);
     return state;
   }

@@ -15,7 +15,7 @@ import { disguiseLookup, publicPart, scramble } from '../redact/stand-ins.ts';
 import type { Committed } from '../repo/committed.ts';
 import { decodeText } from '../text.ts';
 import type { LoadedSource } from './sources.ts';
-import { declaredBy, disguiseValues, type Twin, twinOf } from './twin.ts';
+import { choicesOf, declaredBy, disguiseValues, type Twin, twinOf } from './twin.ts';
 
 /* Finds out where a release's text comes from, by rendering it again with stand-ins for its private inputs. */
 
@@ -137,6 +137,7 @@ async function traceValues(
   const rules = {
     known: sides.map(({ real, twin }) => publicPart(real, twin)),
     isPublicWord: (word: string) => has(words())(word),
+    isChoice: (key: string, value: string) => twins.some(({ source }) => choicesOf(source.chart)(key, value)),
     isDeclared: declaredBy(inputs.publicValues),
     encrypted: new Set(encrypted),
   };

@@ -35,6 +35,23 @@ function wordsOf(chart: Chart): Set<string>[] {
   return [own, ...chart.subcharts.flatMap(wordsOf)];
 }
 
+const COMPARISON =
+  /\b(?:eq|ne) +\(?[$\w.]*\.(\w+)[^"\n{}]{0,40} "([\w.-]+)"|\b(?:eq|ne) +"([\w.-]+)" +\(?[$\w.]*\.(\w+)/g;
+const chartChoices = new WeakMap<Chart, Set<string>>();
+
+/** Tells the values that a chart branches on, as in `eq .Values.architecture "standalone"`. */
+export function choicesOf(chart: Chart): (key: string, value: string) => boolean {
+  const comparisons = ({ files, subcharts }: Chart): string[] => {
+    const templates = [...files].filter(([file]) => file.startsWith('templates/'));
+    const found = templates.flatMap(([, content]) => [...content.toString().matchAll(COMPARISON)]);
+    return [
+      ...found.map((match) => `${match[1] ?? match[4]} ${match[2] ?? match[3]}`),
+      ...subcharts.flatMap(comparisons),
+    ];
+  };
+  return (key, value) => cached(chartChoices, chart, () => new Set(comparisons(chart))).has(`${key} ${value}`);
+}
+
 export const declaredBy =
   (patterns: string[]) =>
   (key: Path): boolean =>
@@ -46,8 +63,9 @@ export async function disguiseValues(
   rules: Rules,
   committed: Committed,
 ): Promise<Disguised<JsonMap> & { trackedWords?: ReadonlySet<string> }> {
-  const first = disguise(values, rules);
-  if (first.twin === values) return first;
+  // Only the repository tells which of helmfile's values were `ref+` addresses.
+  const first = rules.variables ? undefined : disguise(values, rules);
+  if (first?.twin === values) return first;
   const tracked = await committed.text();
   const isPublicWord = (word: string) => tracked.words.has(word) || rules.isPublicWord(word);
   return { ...disguise(values, { ...rules, tracked, isPublicWord }), trackedWords: tracked.words };
@@ -116,6 +134,7 @@ export async function twinOf(
   const rules = {
     known: [known, defaults],
     isPublicWord: (word: string) => identity.has(word) || wordsOf(chart).some((words) => words.has(word)),
+    isChoice: choicesOf(chart),
     isDeclared: declaredBy(publicValues),
     encrypted: new Set(values.encrypted.map(({ value }) => String(value))),
     variables: release.variables,

@@ -1,7 +1,8 @@
-import { rmSync } from 'node:fs';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Discovery } from '../cluster/discovery.ts';
-import type { Visit } from '../cluster/gateway.ts';
+import { CANARY_TEMPLATE, type Visit } from '../cluster/gateway.ts';
 import type { Release } from '../config/releases.ts';
 import { UserError } from '../errors.ts';
 import { type JsonMap, parseJson } from '../json.ts';
@@ -160,7 +161,10 @@ async function renderNow(source: Source, context: RenderContext, second: boolean
     const manifest = templateSuffices(source, online) ? await template() : undefined;
     // `helm template` trims blank lines that a `|+` block keeps, and a dump of the root shows its wrong revision.
     const isExact = manifest !== undefined && !/[|>]\d?\+\d?\r?\n|\bRevision\\?"?: ?1\b/.test(manifest);
-    return isExact ? manifest : await dryRun(source, context, online, helm);
+    if (isExact) return manifest;
+    mkdirSync(path.join(folder, 'templates'), { recursive: true });
+    writeFileSync(path.join(folder, 'templates', 'helm-plan-canary.yaml'), CANARY_TEMPLATE);
+    return await dryRun(source, context, online, helm);
   } finally {
     rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
   }

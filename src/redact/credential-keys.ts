@@ -37,6 +37,7 @@ const SUFFIXES = ['value', 'data', 'hash', 'base64', 'b64', '\\d+'];
 /** After one of these, the name is about a credential, or about something else altogether. */
 const PREFIXES = [
   ...[
+    'checksum',
     'existing',
     'pull',
     'use',
@@ -119,7 +120,7 @@ export function looksRandom(value: string): boolean {
 
 const PLACEHOLDERS = [
   /^(true|false|null|nil|none)$/i,
-  /^\$\{[^}]*\}$|^\$\([^)]*\)$|^\$([A-Z_][A-Z\d_]*|[a-z_]+)$/,
+  /^\$\{[^}]*\}$|^\$\(|^\$([A-Z_][A-Z\d_]*|[a-z_]+)$/,
   /^\$__\w+\{.*\}$/,
   /^(\{\{.*\}\}|<.*>|%.*%|%\(.*\)s|\{.*\}|\[.*\]|[{[])$/,
   /^\((hidden|generated)\)$/,

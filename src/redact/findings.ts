@@ -35,9 +35,12 @@ export function hiddenWordTest(versions: Maybe[], veil: Veil): (word: string) =>
 
 /** What a text repeats of a release's private inputs, and of the hidden words of the tree that it is about. */
 export function repeatedSpans(text: string, vocabulary: Vocabulary, isHidden: (word: string) => boolean): Span[] {
-  const isPrivate = (word: string) => vocabulary.isInPrivateInput(word) || isHidden(word);
+  const isPrivate = (word: string) => {
+    const isInput = vocabulary.isInPrivateInput(word);
+    return vocabulary.has(word) ? isInput && isHidden(word) : isInput || isHidden(word);
+  };
   // An escape such as `\n` sticks to the word behind it.
-  return vocabulary.privateSpans(text, (word) => !isPrivate(word) && !(word.length > 5 && isPrivate(word.slice(1))));
+  return vocabulary.privateSpans(text, (word) => isPrivate(word) || (word.length > 5 && isPrivate(word.slice(1))));
 }
 
 /** Our own messages have foreign text only between backticks. */
@@ -53,7 +56,7 @@ const placeOf = (error: string) => /\S*templates\/[^\s)]+/.exec(error)?.[0];
 /** A program can echo a private input in any form, so only what is known to be public or its own wording stays. */
 export function echoedSpans(error: string, { provenance, twin }: NonNullable<Draft['echo']>): Span[] {
   const vocabulary = new Vocabulary(provenance);
-  const byWords = (text: string) => vocabulary.privateSpans(text, isWording);
+  const byWords = (text: string) => vocabulary.privateSpans(text, (word) => !vocabulary.has(word) && !isWording(word));
   const isSameError = twin !== undefined && placeOf(twin) !== undefined && placeOf(twin) === placeOf(error);
   return isSameError ? differingSpans(error, replaceGenerated(twin, GENERATED), byWords) : byWords(error);
 }

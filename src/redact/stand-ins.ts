@@ -19,6 +19,8 @@ export interface Rules {
   known: Maybe[];
   isPublicWord(word: string): boolean;
   tracked?: TrackedText;
+  /** Whether the chart compares the key with this very value, which makes it one of an enum. */
+  isChoice?(key: string, value: string): boolean;
   /** `public-values`. */
   isDeclared?(path: Path): boolean;
   /** Private whatever their key, and whether or not the repository holds the same text. */
@@ -76,7 +78,8 @@ export function disguise(values: JsonMap, rules: Rules): Disguised<JsonMap> {
   function ofScalar(value: string | number | bigint, known: Maybe[], path: Path): Json {
     const text = String(value);
     const isEncrypted = rules.encrypted?.has(text);
-    if (!isEncrypted && (isPublicValue(value, path) || rules.isDeclared?.(path))) {
+    const isTyped = isPublicValue(value, path) || rules.isChoice?.(String(path.at(-1)), text);
+    if (!isEncrypted && (isTyped || rules.isDeclared?.(path))) {
       declaredTexts.push(text);
       return value;
     }

@@ -126,7 +126,9 @@ export class Veil {
       const counterpart = isMap(twin) ? twinKey(real, twin, key) : '';
       if (counterpart !== undefined) return differingSpans(key, counterpart, everything);
     }
-    return isInPublishedSchema(path) ? [] : vocabulary.privateSpans(key, (word) => HELM_KEY_WORDS.has(word));
+    return isInPublishedSchema(path)
+      ? []
+      : vocabulary.privateSpans(key, (word) => !vocabulary.has(word) && !HELM_KEY_WORDS.has(word));
   }
 
   /** For the scalar at this place, within its `textOf`. */

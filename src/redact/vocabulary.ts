@@ -26,9 +26,14 @@ export class Vocabulary {
     const literals = new Set(lines.map((line) => line.trim()).filter((line) => !this.provenance.names.has(line)));
     const finder = new Finder();
     for (const literal of literals) if (literal.length >= SHORTEST_LITERAL) finder.add(literal);
-    const words = new Set([...literals].flatMap((literal) => wordsIn(literal.toLowerCase())));
-    const symbols = new Set([...literals].flatMap((literal) => literal.match(SYMBOL) ?? []));
-    return { literals, finder, words, symbols };
+    const phrases = [...literals].map((literal) => wordsIn(literal.toLowerCase()));
+    return {
+      literals,
+      finder,
+      words: new Set(phrases.flat()),
+      pairs: new Set(phrases.flatMap((words) => words.slice(1).map((word, i) => `${words[i]} ${word}`))),
+      symbols: new Set([...literals].flatMap((literal) => literal.match(SYMBOL) ?? [])),
+    };
   });
 
   has(word: string): boolean {
@@ -39,29 +44,37 @@ export class Vocabulary {
     return this.#private().words.has(word.toLowerCase());
   }
 
-  /** The private values that a text repeats, and its words that are neither public nor `allowed`. */
-  privateSpans(text: string, allowed: (word: string) => boolean = () => false): Span[] {
+  #repeatedLiterals(text: string): Span[] {
+    const { literals, finder, symbols } = this.#private();
+    if (text && literals.has(text.trim())) return [[0, text.length]];
     const spans: Span[] = [];
-    if (this.provenance.privateTexts.length) {
-      const { literals, finder, symbols } = this.#private();
-      if (text && literals.has(text.trim())) return [[0, text.length]];
-      finder.scan(text, (literal, at) => {
-        const span: Span = [at, at + literal.length];
-        if (standsAlone(text, span)) spans.push(span);
-      });
-      for (const { 0: run, index } of text.matchAll(PUNCTUATION_RUN)) {
-        if ([...run].some((character) => symbols.has(character))) spans.push([index, index + run.length]);
-      }
+    finder.scan(text, (literal, at) => {
+      const span: Span = [at, at + literal.length];
+      if (standsAlone(text, span)) spans.push(span);
+    });
+    for (const { 0: run, index } of symbols.size ? text.matchAll(PUNCTUATION_RUN) : []) {
+      if ([...run].some((character) => symbols.has(character))) spans.push([index, index + run.length]);
     }
-    const words = [...text.matchAll(WORD)];
-    const isHidden = words.map(([word]) => !this.has(word) && !allowed(word));
+    return spans;
+  }
+
+  /** What a text repeats of the private inputs, and its other words that are private. By default, those not public. */
+  privateSpans(text: string, isPrivate = (word: string) => !this.has(word)): Span[] {
+    const found = [...text.matchAll(WORD)];
+    const words = found.map(([word]) => word);
+    const isHidden = words.map(isPrivate);
+    const { pairs } = this.#private();
+    // A passphrase may consist of public words, but not in their public order.
+    for (let i = 1; pairs.size && i < words.length; i++) {
+      if (pairs.has(`${words[i - 1]} ${words[i]}`.toLowerCase())) isHidden.fill(true, i - 1, i + 1);
+    }
     // `2027` is a public word, and beside `WINTER` it is the rest of a password.
     const spread = (to: number, from: number) => {
-      isHidden[to] ||= Boolean(isHidden[from]) && this.isInPrivateInput(words[to]?.[0] ?? '');
+      isHidden[to] ||= Boolean(isHidden[from]) && this.isInPrivateInput(words[to] ?? '');
     };
     for (let i = 1; i < words.length; i++) spread(i, i - 1);
     for (let i = words.length - 2; i >= 0; i--) spread(i, i + 1);
-    for (const [i, { 0: word, index }] of words.entries()) if (isHidden[i]) spans.push([index, index + word.length]);
-    return bridged(text, spans);
+    const spans = found.filter((_, i) => isHidden[i]).map(({ 0: word, index }): Span => [index, index + word.length]);
+    return bridged(text, [...spans, ...this.#repeatedLiterals(text)]);
   }
 }
