@@ -50,6 +50,10 @@ const findingSchema = z.object({
   line: number,
   /** The finding goes away if another release of the same cluster `provides` this. */
   needs: text,
+  /** It names something that the plan does not cover. */
+  partial: flag,
+  /** All that it is about, where the message names only some. */
+  items: texts,
 });
 
 const resourceSchema = z.object({
@@ -92,6 +96,8 @@ const blockerSchema = z.object({
   release: text,
   resource: text,
   path: text,
+  /** One of its finding's `items`. */
+  item: text,
   /** Which label would accept it. */
   needs: z.enum(['approval', 'override', 'fix']),
   acceptedBy: name,

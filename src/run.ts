@@ -32,6 +32,7 @@ export interface Services {
   /** Undefined: compare with the base side, for the reason in `whyNoCluster`. */
   clusters: Clusters | undefined;
   whyNoCluster?: string;
+  isOfflineByChoice?: boolean;
   secrets: Secrets;
   /** A fork's files must not be given to a program that has the runner's keys. */
   mayDecrypt: boolean;
@@ -95,7 +96,8 @@ export async function planTargets(
     return planned ?? [];
   });
   const message = `This plan compares the change with its base, not with a cluster: ${services.whyNoCluster}. It cannot see drift, undeployed changes or most failures.`;
-  const offline: Draft[] = engine.clusters || !targets.length ? [] : [{ rule: 'no-cluster', message }];
+  const offline: Draft[] =
+    engine.clusters || !targets.length ? [] : [{ rule: 'no-cluster', partial: !services.isOfflineByChoice, message }];
   const report = reportOf(results.flat(), [...drafts, ...offline], services, rules);
   return { ...report, helmVersion: targets.length ? (await engine.helm()).version : undefined };
 }

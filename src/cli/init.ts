@@ -12,7 +12,8 @@ import { at, forEachLeaf, keysBeforeList } from '../plan/path.ts';
 import { mergeValues } from '../plan/values.ts';
 import { applicationCharts } from '../repo/discover.ts';
 import type { Git } from '../repo/git.ts';
-import { Tree } from '../repo/tree.ts';
+import type { Tree } from '../repo/tree.ts';
+import { openWorkspace } from '../repo/workspace.ts';
 import type { Services } from '../run.ts';
 import { count } from '../words.ts';
 import { clusterOf, namespaceOf, openRepository } from './session.ts';
@@ -82,9 +83,9 @@ export async function init(flags: Flags, services: Services): Promise<string> {
       `${path.relative('.', target)} exists. Pass --force to replace it, or --config - to print a new one.`,
     );
   }
-  const tree = new Tree(git.root);
+  const { head: tree, chartFiles } = await openWorkspace(git, { type: 'none' });
   const [charts, candidates, inventory] = await Promise.all([
-    git.chartFiles().then((files) => applicationCharts(tree, files)),
+    chartFiles().then((files) => applicationCharts(tree, files)),
     candidateFiles(git, tree),
     readInventory(cluster.client, cluster.namespace, namespaceOf(flags)),
   ]);

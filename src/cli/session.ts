@@ -67,6 +67,7 @@ export function servicesFor(flags: Flags, secrets: Secrets): Services {
       helm,
       secrets,
       mayDecrypt: true,
+      isOfflineByChoice: true,
       timeoutSeconds,
       onProgress: progressReporter(),
       whyNoCluster: '`--kubeconfig` is `none`',

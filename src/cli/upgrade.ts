@@ -34,6 +34,7 @@ export async function upgrade(flags: Flags, services: Services): Promise<Report>
       chart: aliased,
       repo: flags.last('repo') ?? (alias && `@${alias}`),
       version: flags.last('version'),
+      dependencies: flags.has('dependency-update') ? 'if-missing' : 'as-is',
       publicValues: publicValuesOf(flags),
     },
   });
@@ -43,5 +44,5 @@ export async function upgrade(flags: Flags, services: Services): Promise<Report>
   const engine = createEngine({ head: tree, base: tree, changed: new Set(), committed }, services);
   const report = await planTargets([{ head: release }], [], engine, services);
   // The caller asks about this one upgrade, so nothing else will mend what makes it fail.
-  return judge(report, { failOn: new Set(['missing-crd', 'release-pending']), rules: [], optional: new Set() }, false);
+  return judge(report, { failOn: new Set(['release-pending']), rules: [], optional: new Set() }, false);
 }

@@ -52,6 +52,25 @@ function partInText(input: string, label: string): Part {
   return parsePart(text, process.cwd());
 }
 
+const ACCOUNT_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
+
+/** What helm falls back on inside a pod. */
+function partInCluster(folder: string): Part | undefined {
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port, POD_NAMESPACE } = process.env;
+  if (!host || !port || !existsSync(path.join(folder, 'token'))) return undefined;
+  const namespaceFile = path.join(folder, 'namespace');
+  const namespace = POD_NAMESPACE || (existsSync(namespaceFile) ? readFileSync(namespaceFile, 'utf8').trim() : '');
+  const name = 'in-cluster';
+  const server = `https://${host.includes(':') ? `[${host}]` : host}:${port}`;
+  const document = {
+    'current-context': name,
+    contexts: [{ name, context: { cluster: name, user: name, namespace } }],
+    clusters: [{ name, cluster: { server, 'certificate-authority': 'ca.crt' } }],
+    users: [{ name, user: { tokenFile: 'token' } }],
+  };
+  return { document, folder };
+}
+
 /** One or more kubeconfig files, merged as kubectl merges them: the first entry of a name wins. Held in memory only. */
 export class Kubeconfig {
   readonly #parts: Part[];
@@ -60,15 +79,16 @@ export class Kubeconfig {
     this.#parts = parts;
   }
 
-  /** `KUBECONFIG`, as paths or as contents, or else the home file if there is one. */
-  static fromEnvironment(): Kubeconfig | undefined {
+  /** `KUBECONFIG`, as paths or as contents, or else the home file, or else the account of the pod that we run in. */
+  static fromEnvironment(accountFolder = ACCOUNT_FOLDER): Kubeconfig | undefined {
     const given = process.env.KUBECONFIG?.trim();
     const paths = given ? given.split(path.delimiter) : [path.join(homedir(), '.kube', 'config')];
     // Contents hold the delimiter too, and a piece of them may happen to name a file.
     const isContents = given !== undefined && /[\n{]/.test(given);
     const files = isContents ? [] : paths.filter((file) => existsSync(file));
     if (files.length) return new Kubeconfig(files.map(readPart));
-    return given ? new Kubeconfig([partInText(given, 'KUBECONFIG')]) : undefined;
+    const part = given ? partInText(given, 'KUBECONFIG') : partInCluster(accountFolder);
+    return part && new Kubeconfig([part]);
   }
 
   /** Contents, base64 contents or a path. */

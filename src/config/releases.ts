@@ -27,6 +27,8 @@ export interface Release {
   lookupNamespaces: string[];
   /** The change itself put it in its namespace, so that gives it no right to the Secrets there. */
   isNewToNamespace?: boolean;
+  /** By default they are built, as a deploy job does first. `helm upgrade` alone takes what is in `charts/`. */
+  dependencies?: 'as-is' | 'if-missing';
   /** helmfile's `installed: false`. */
   uninstall?: boolean;
 }

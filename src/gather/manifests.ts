@@ -27,7 +27,8 @@ export async function renderSides({
   const objectsOf = async (source: LoadedSource, second = false) =>
     parseManifest(await render(source, context, second), source.chart.name, parsed);
   const revision = context.online?.history?.baseline;
-  const rendering = objectsOf(head);
+  const headText = render(head, context);
+  const rendering = headText.then((text) => parseManifest(text, head.chart.name, parsed));
   const isDeployed = base && revision && reproduces(base, revision);
   const [headObjects, baseResult] = await Promise.all([
     rendering,
@@ -47,5 +48,5 @@ export async function renderSides({
       ? completing
       : base && baseObjects && attempt(complete(base, baseObjects, context.online ? stored : headObjects)),
   ]);
-  return { head: headSide, base: baseSide instanceof UserError ? undefined : baseSide };
+  return { head: { ...headSide, text: await headText }, base: baseSide instanceof UserError ? undefined : baseSide };
 }

@@ -23,6 +23,8 @@ export interface Manifests {
   again?: Doc[];
   crds: Doc[];
   standIn?: boolean;
+  /** As helm printed it. */
+  text?: string;
 }
 
 /** Gives one release's objects their place in the cluster, their live state and their schema. */
@@ -114,7 +116,7 @@ export class Objects {
     ];
     if (unreadable.length) {
       const message = `The account may not read ${codeList(unreadable, 5)} objects. The stored release stands in for them, so drift and conflicts in them are not seen.`;
-      this.findings.push({ rule: 'not-verified', message });
+      this.findings.push({ rule: 'not-verified', partial: true, message });
     }
 
     const inDoubt = slotsOf(stored, base, head).filter(

@@ -5,6 +5,7 @@ import { attempt, ClusterError, FileError, UserError } from '../errors.ts';
 import { type Helm, HelmError } from '../helm/binary.ts';
 import { fileOfSource } from '../helm/chart.ts';
 import { docsOf } from '../helm/record.ts';
+import { recordSize } from '../helm/record-size.ts';
 import type { RenderContext } from '../helm/render.ts';
 import { type History, readHistory } from '../helm/storage.ts';
 import { getList, getText, type JsonMap } from '../json.ts';
@@ -15,7 +16,14 @@ import type { Sets, Upgrade } from '../plan/types.ts';
 import type { Draft } from '../policy/catalog.ts';
 import { predictedFailures, providedBy } from '../policy/failures.ts';
 import { flagNoise } from '../policy/noise.ts';
-import { droppedValues, duplicates, releaseState, uncomparedValues } from '../policy/release.ts';
+import {
+  droppedValues,
+  duplicates,
+  releaseMissing,
+  releaseState,
+  releaseTooLarge,
+  uncomparedValues,
+} from '../policy/release.ts';
 import { risksOf } from '../policy/risks.ts';
 import type { PlannedRelease } from '../redact/report.ts';
 import { releaseOf, type Target } from '../repo/select.ts';
@@ -26,7 +34,7 @@ import { locate, spotOfError } from './locate.ts';
 import { renderSides } from './manifests.ts';
 import { type Manifests, Objects, type Online } from './objects.ts';
 import { collectRelease } from './secrets.ts';
-import { compareValues, type LoadedSource, loadSource } from './sources.ts';
+import { compareValues, isDeployedChart, type LoadedSource, loadSource } from './sources.ts';
 import { type Inputs, traceError, traceRelease } from './trace.ts';
 import { findFailures } from './verify.ts';
 
@@ -203,17 +211,25 @@ class Planner {
       this.#head && upgrade.operation === 'upgrade'
         ? compareValues(history?.baseline, this.#base, this.#head)
         : undefined;
-    const keepsGenerated = history?.baseline.version === 1 && source?.traits.random && source.traits.needsCluster;
+    // The side that stands next to the deployed one. If its chart differs, a real edit may lie behind a checksum.
+    const nearest = base.standIn ? this.#head : this.#base;
+    const keepsGenerated =
+      history?.baseline.version === 1 &&
+      nearest?.traits.random &&
+      nearest.traits.needsCluster &&
+      isDeployedChart(nearest.chart, history.baseline);
     const planned = keepsGenerated
       ? withInstallChecksums(planResources(sets), values, base.standIn ? 'pr' : 'undeployed')
       : planResources(sets);
     const resources = planned.map((plan) => flagNoise(plan, subject, this.#engine.ignore));
     const createsNamespace = release.args.createNamespace;
-    const [failed, trace] = await Promise.all([
+    const [failed, trace, size] = await Promise.all([
       online
         ? findFailures(resources, sets, { online, redefined: objects.redefined, createsNamespace })
         : resources.flatMap((plan) => predictedFailures(plan, upgrade)),
       this.#engine.secrets.reveals ? undefined : traceRelease(await this.#inputs(helm), sets, resources, values),
+      this.#head &&
+        recordSize(this.#head.chart, this.#head.defaults, this.#head.values.merged, rendered?.head.text ?? ''),
     ]);
     const uncompared = uncomparedValues(
       this.#head?.values.encrypted ?? [],
@@ -224,9 +240,11 @@ class Planner {
     const drafts = [
       ...failed,
       ...resources.flatMap(risksOf),
-      ...duplicates(sets),
+      ...duplicates(sets, helm.version),
       ...droppedValues(values),
-      ...(history ? releaseState(history.newest, history.baseline.version) : []),
+      ...(history ? releaseState(history.newest, history.baseline.version, Date.now()) : []),
+      ...(online && this.#isMissing() ? [releaseMissing(online.cluster.name, upgrade.namespace)] : []),
+      ...(size ? releaseTooLarge(size) : []),
       ...uncompared,
       ...objects.findings,
     ];
@@ -248,6 +266,12 @@ class Planner {
     );
   }
 
+  #isMissing(): boolean {
+    const { context, namespace, uninstall } = this.#release;
+    const old = this.#base?.release;
+    return !this.#history && !uninstall && old !== undefined && old.context === context && old.namespace === namespace;
+  }
+
   #orphan(): PlannedRelease | undefined {
     if (this.#online ? !this.#history : this.#release.uninstall) return undefined;
     const uninstall = code(`helm uninstall ${this.#release.name} -n ${this.#namespace}`);
@@ -259,8 +283,14 @@ class Planner {
     const has = (release: Release, { tree }: Engine['head']) =>
       isRemote(release) || tree.isFile(posix.join(release.chart, 'Chart.yaml')) || tree.isFile(release.chart);
     const [release, { head, base }] = [this.#release, this.#engine];
+    // A chart that has moved is still meant to be deployed, and its entry now fails.
+    const isNewChart = (file: string) => posix.basename(file) === 'Chart.yaml' && !base.tree.typeAt(file);
     return (
-      !release.uninstall && this.#baseRelease?.chart === release.chart && !has(release, head) && has(release, base)
+      ![...this.#engine.changed].some(isNewChart) &&
+      !release.uninstall &&
+      this.#baseRelease?.chart === release.chart &&
+      !has(release, head) &&
+      has(release, base)
     );
   }
 

@@ -1,11 +1,11 @@
 import type { Release } from '../config/releases.ts';
-import { crdFiles, defaultValues, ownValues, subchartDefaults } from '../helm/chart.ts';
+import { type Chart, crdFiles, defaultValues, ownValues, subchartDefaults } from '../helm/chart.ts';
 import type { Revision } from '../helm/record.ts';
 import type { Source } from '../helm/render.ts';
 import type { Decrypt } from '../helm/sops.ts';
 import { traitsOf } from '../helm/traits.ts';
 import { loadValues } from '../helm/values.ts';
-import { equal, get, getList, getMap, getText, type JsonMap, mapValues, toJson, without } from '../json.ts';
+import { equal, get, getList, getMap, getText, type JsonMap, type Maybe, mapValues, toJson, without } from '../json.ts';
 import { isCrd, kindsDefinedBy } from '../plan/kinds.ts';
 import { type Doc, parseManifest } from '../plan/manifest.ts';
 import { mergeValues, planValues, type ValuesPlan } from '../plan/values.ts';
@@ -39,16 +39,36 @@ export async function loadSource(
   };
 }
 
-/** Whether rendering this source could only repeat the stored manifest. Subcharts are not stored, so they rule it out. */
-export function reproduces({ chart, traits, values }: Source, revision: Revision): boolean {
-  if (traits.needsCluster || traits.random || traits.usesContext || chart.subcharts.length) return false;
+/** Whether a chart's own files are those that a revision was made from. */
+function hasStoredFiles({ files }: Chart, revision: Revision): boolean {
   const stored = [...getList(revision.chart, 'templates'), ...getList(revision.chart, 'files')];
-  const own = [...chart.files.keys()].filter(
-    (file) => !/^(Chart\.(yaml|lock)|values\.(yaml|schema\.json))$/.test(file),
-  );
+  const own = [...files.keys()].filter((file) => !/^(Chart\.(yaml|lock)|values\.(yaml|schema\.json))$/.test(file));
   return (
     stored.length === own.length &&
-    stored.every((file) => chart.files.get(getText(file, 'name') ?? '')?.toString('base64') === get(file, 'data')) &&
+    stored.every((file) => files.get(getText(file, 'name') ?? '')?.toString('base64') === get(file, 'data'))
+  );
+}
+
+/** Whether it is the chart of a revision. Subcharts are not stored, so only downloaded ones can be told, by version. */
+export function isDeployedChart(chart: Chart, revision: Revision): boolean {
+  const versionsIn = (metadata: Maybe) => [
+    get(metadata, 'version'),
+    get(metadata, 'appVersion'),
+    ...getList(metadata, 'dependencies').map((dependency) => get(dependency, 'version')),
+  ];
+  const known = versionsIn(chart.raw).map(String);
+  return (
+    chart.subcharts.every((subchart) => subchart.folder === undefined) &&
+    versionsIn(revision.chart.metadata).every((version) => known.includes(String(version))) &&
+    hasStoredFiles(chart, revision)
+  );
+}
+
+/** Whether rendering this source could only repeat the stored manifest. */
+export function reproduces({ chart, traits, values }: Source, revision: Revision): boolean {
+  if (traits.needsCluster || traits.random || traits.usesContext || chart.subcharts.length) return false;
+  return (
+    hasStoredFiles(chart, revision) &&
     equal(chart.raw, revision.chart.metadata) &&
     equal(values.merged, revision.config) &&
     equal(ownValues(chart), getMap(revision.chart, 'values'))

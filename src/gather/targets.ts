@@ -9,7 +9,7 @@ import { attempt, UserError } from '../errors.ts';
 import { readInventory } from '../helm/storage.ts';
 import type { Draft } from '../policy/catalog.ts';
 import { nothingKnown } from '../redact/provenance.ts';
-import { unplannedCharts, unusedValuesFiles, unusedValuesFinding } from '../repo/coverage.ts';
+import { unplannedCharts, unreadSubmodules, unusedValuesFiles, unusedValuesFinding } from '../repo/coverage.ts';
 import { changedCharts, matchReleases } from '../repo/discover.ts';
 import { Footprints } from '../repo/footprint.ts';
 import { buildHelmfile, type Helmfile, helmfileReleases, passedVariables, rootHelmfile } from '../repo/helmfile.ts';
@@ -28,6 +28,7 @@ export interface Selection {
   /** Empty: all of them. */
   environments: string[];
   all: boolean;
+  shard?: unknown;
   helmfile(): Promise<string>;
 }
 
@@ -146,6 +147,13 @@ async function fromCluster({ workspace, all }: Selection, footprints: Footprints
     : matchReleases(charts, inventory);
 }
 
+const unassignedFinding = (names: string[]): Draft => ({
+  rule: 'uncovered-release',
+  cause: 'pr',
+  partial: true,
+  message: `This job plans only some environments, and ${codeList(names)} is in none, so it is not in this plan. Give it an \`environment\` in the config.`,
+});
+
 /** The releases that this run plans, and what it has to say about changes that no release covers. */
 export async function selectTargets(selection: Selection, engine: Engine) {
   const { workspace, config, trust, environments, all } = selection;
@@ -187,9 +195,15 @@ export async function selectTargets(selection: Selection, engine: Engine) {
   const mentions = unused.length ? await helmfiles.mentions() : '';
   const isHelmfiles = (file: string) =>
     files.head.some(({ path }) => isInside(file, path) || mentions.includes(posix.relative(posix.dirname(path), file)));
+  const unassigned = [...selected.map(releaseOf), ...files.head]
+    .filter((entry) => !entry.environment && !inScope(entry))
+    .map((entry) => ('name' in entry ? entry.name : entry.path));
   const findings: Draft[] = [
     ...helmfiles.findings,
     ...found.findings,
+    ...(isConfigured ? [] : unreadSubmodules(workspace)),
+    // For a shard, the job that merges the reports judges this.
+    ...(unassigned.length && !selection.shard ? [unassignedFinding(unassigned)] : []),
     ...unused.filter((file) => !isHelmfiles(file)).map(unusedValuesFinding),
     ...(isConfigured && knowsCoverage ? await unplannedCharts(workspace, configured, footprints) : []),
   ];
@@ -199,8 +213,6 @@ export async function selectTargets(selection: Selection, engine: Engine) {
       ...found.targets.map((target) => (target.head ? { ...target, head: trust.withDefaults(target.head) } : target)),
     ],
     findings,
-    skippedUnassigned: [...selected.map(releaseOf), ...files.head].some(
-      (entry) => !entry.environment && !inScope(entry),
-    ),
+    skippedUnassigned: unassigned.length > 0,
   };
 }

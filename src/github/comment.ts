@@ -14,6 +14,7 @@ interface Comment {
 /** The pull request as it is now, which may be later than the event. */
 export interface Thread {
   head: string;
+  baseBranch: string;
   labels: string[];
   isFork: boolean;
   /** Ours, oldest first. There are several only after a race. */
@@ -71,6 +72,7 @@ export class StickyComment {
     const newest = comments.toSorted((a, b) => a.marker.run - b.marker.run).at(-1);
     return {
       head: pull.head.sha,
+      baseBranch: pull.base.ref,
       labels: pull.labels.map((label) => label.name),
       isFork: pull.head.repo?.full_name !== pull.base.repo?.full_name,
       comments,
@@ -82,7 +84,7 @@ export class StickyComment {
   async #settle(comments: [Comment, ...Comment[]], marker: Marker, text: string, role: Role): Promise<string> {
     const { octokit, repo } = this.#api;
     const [keeper, ...extra] = comments;
-    const isNewer = (other: Marker) => other.run > marker.run && !role.isRerun && marker.sha.startsWith(other.sha);
+    const isNewer = (other: Marker) => other.run > marker.run && !(role.isRerun && marker.sha.startsWith(other.sha));
     const newer = comments.findLast((comment) => isNewer(comment.marker));
     // A run that was overtaken still records the approval that started it.
     const approvals = {
@@ -103,10 +105,15 @@ export class StickyComment {
   }
 
   /** Returns the comment's address. */
-  write(thread: Thread, marker: Marker, text: string, role: Role): Promise<string> {
+  write(thread: Thread, marker: Marker, text: string, role: Role): Promise<string | undefined> {
     const { octokit, repo, persist } = this.#api;
     let known: Comment[] | undefined = thread.comments;
     return persist(async () => {
+      // A retry may come a minute later, when the pull request has moved on.
+      if (!known) {
+        const { data: pull } = await octokit.rest.pulls.get({ ...repo, pull_number: this.#number });
+        if (pull.head.sha !== thread.head || pull.base.ref !== thread.baseBranch) return undefined;
+      }
       const [first, ...rest] = known ?? (await this.#ours());
       known = undefined;
       // Somebody may delete the comment at any time.

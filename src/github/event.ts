@@ -15,6 +15,7 @@ export interface Event {
     /** A merge group reads the pull request's approval, and leaves its comment alone. */
     queued: boolean;
     from: 'repository' | 'fork' | 'dependabot';
+    baseBranch?: string;
     labels: string[];
     addedLabel?: string;
   };
@@ -40,13 +41,20 @@ function pullRequestEvent(payload: Json, env: NodeJS.ProcessEnv): Event {
   }
   const isDependabot = [env.GITHUB_ACTOR, getText(pull, 'user', 'login')].includes('dependabot[bot]');
   return {
-    base: { type: 'pull-request', base, head, merge: env.GITHUB_REF?.endsWith('/merge') ? env.GITHUB_SHA : undefined },
+    base: {
+      type: 'pull-request',
+      base,
+      head,
+      formerBase: getText(payload, 'changes', 'base', 'sha', 'from'),
+      merge: env.GITHUB_REF?.endsWith('/merge') ? env.GITHUB_SHA : undefined,
+    },
     isChange: true,
     commit: head,
     pull: {
       number: Number(get(pull, 'number')),
       queued: false,
       from: isFork ? 'fork' : isDependabot ? 'dependabot' : 'repository',
+      baseBranch: getText(pull, 'base', 'ref'),
       labels: labelsOf(pull),
       addedLabel: get(payload, 'action') === 'labeled' ? getText(payload, 'label', 'name') : undefined,
     },

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { posix } from 'node:path';
 import * as core from '@actions/core';
 import { shorten } from '../render/escape.ts';
 import { type Report, releaseLabel } from '../report.ts';
@@ -16,7 +17,7 @@ const MOST_ANNOTATIONS = 10;
 const annotators = { error: core.error, warning: core.warning, notice: core.notice };
 
 /** Findings become annotations, those that block first. One error is left for the step's own. */
-export function annotate(report: Report): void {
+export function annotate(report: Report, folder: string): void {
   const all = [
     ...report.findings.map((finding) => ({ ...finding, release: undefined })),
     ...report.releases.flatMap((release) =>
@@ -41,7 +42,11 @@ export function annotate(report: Report): void {
     )) {
       const subject = [resource, release].filter(Boolean).join(' in ');
       const text = `${subject ? `${subject}: ` : ''}${message}${detail ? `\n${detail}` : ''}`;
-      annotators[severity](inert(text), { title: `Helm Plan: ${rule}`, file: file && inert(file), startLine: line });
+      annotators[severity](inert(text), {
+        title: `Helm Plan: ${rule}`,
+        file: file && inert(posix.join(folder, file)),
+        startLine: line,
+      });
     }
   }
 }

@@ -1,3 +1,4 @@
+import path from 'node:path';
 import * as core from '@actions/core';
 import { Clusters } from '../cluster/cluster.ts';
 import { Kubeconfig } from '../cluster/kubeconfig.ts';
@@ -22,11 +23,11 @@ function chooseCluster(
   { event }: Start,
   settings: Settings,
   onSecret: (value: string) => void,
-): Pick<Services, 'clusters' | 'whyNoCluster'> {
+): Pick<Services, 'clusters' | 'whyNoCluster' | 'isOfflineByChoice'> {
   const none = (whyNoCluster: string) => ({ clusters: undefined, whyNoCluster });
   const from = event.pull?.from;
   if (from === 'fork') return none("a fork's code is never rendered with cluster credentials");
-  if (inputs.kubeconfig === 'none') return none('`kubeconfig` is `none`');
+  if (inputs.kubeconfig === 'none') return { ...none('`kubeconfig` is `none`'), isOfflineByChoice: true };
   const kubeconfig =
     inputs.kubeconfig === 'auto'
       ? Kubeconfig.fromEnvironment()
@@ -104,7 +105,8 @@ export async function main(start: Start | Error): Promise<void> {
     publisher = new Publisher(inputs, start.event);
     const { connect } = publisher;
     const report = await makeReport(inputs, start, secrets, hide, () => void connect().catch(() => {}));
-    await publisher.publish(report, (await start.workspace).changed);
+    const { git, changed } = await start.workspace;
+    await publisher.publish(report, { changed, folder: path.relative(git.top, git.root).replaceAll(path.sep, '/') });
   } catch (error) {
     const reason = secrets.hide(describeError(error));
     core.error(

@@ -1,6 +1,7 @@
 import * as core from '@actions/core';
 import { once } from '../collections.ts';
 import type { Inputs } from '../config/inputs.ts';
+import { UserError } from '../errors.ts';
 import { type Approvals, applyLabels } from '../policy/approval.ts';
 import { fenced } from '../render/escape.ts';
 import { renderMarkdown } from '../render/markdown.ts';
@@ -50,9 +51,15 @@ export class Publisher {
       .catch(warn('The pull request cannot be read, so there is no comment'));
   }
 
+  #isRetargeted({ baseBranch }: Thread): boolean {
+    const { pull } = this.#event;
+    return !pull?.queued && pull?.baseBranch !== baseBranch;
+  }
+
   async #comment(thread: Thread, approvals: Approvals, render: (budget: number) => string): Promise<void> {
     const { commit, pull } = this.#event;
     if (thread.head !== commit) return core.info('The pull request has a newer commit, so this run posts nothing.');
+    if (this.#isRetargeted(thread)) return;
     const marker = {
       key: this.#inputs.commentKey,
       sha: commit,
@@ -81,9 +88,15 @@ export class Publisher {
     );
   }
 
-  async publish(planned: Report, changed: ReadonlySet<string>): Promise<void> {
+  /** `folder` leads from the root of the checkout to where the report's paths start. */
+  async publish(planned: Report, files: { changed: ReadonlySet<string>; folder: string }): Promise<void> {
     const [inputs, { pull, commit }] = [this.#inputs, this.#event];
     const thread = await this.#readThread();
+    if (thread && this.#isRetargeted(thread)) {
+      throw new UserError(
+        'The pull request has been given another base branch since this run began. Push to it, or close and reopen it.',
+      );
+    }
     const present = thread?.labels ?? pull?.labels ?? [];
     // Without a comment an approval cannot be recorded. It held for the head commit, or that would not be queued.
     const isUnrecorded = pull?.queued && !thread?.comments.length && (thread?.isFork || inputs.comment === 'never');
@@ -96,7 +109,7 @@ export class Publisher {
     const labels = pull ? { ...inputs.labels, present } : {};
 
     writeResults(report, labels);
-    annotate(report);
+    annotate(report, files.folder);
     logText(renderTerminal(report, { labels, brief: true }));
     if (thread && this.#mayComment && (thread.comments.length || this.#deservesComment(report))) {
       const { GITHUB_SERVER_URL: server, GITHUB_REPOSITORY: repository, GITHUB_RUN_ID: run } = process.env;
@@ -105,7 +118,7 @@ export class Publisher {
     }
     const connection = await this.connect();
     if (inputs.reviewComments && connection && pull && !pull.queued && thread?.head === commit) {
-      await postReviewComments(connection.api, report, { number: pull.number, changed }).catch(
+      await postReviewComments(connection.api, report, { number: pull.number, ...files }).catch(
         warn('Review comments were not posted'),
       );
     }

@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import { fingerprint } from '../policy/approval.ts';
 import { prose, span } from '../render/escape.ts';
 import { icons } from '../render/verdict.ts';
@@ -12,9 +13,13 @@ const MOST_COMMENTS = 10;
 export async function postReviewComments(
   { octokit, repo, persist }: Api,
   report: Report,
-  pull: { number: number; changed: ReadonlySet<string> },
+  pull: { number: number; changed: ReadonlySet<string>; folder: string },
 ) {
-  const blocking = new Set(report.blockers.filter((blocker) => !blocker.acceptedBy).map(fingerprint));
+  const blocking = new Set(
+    report.blockers
+      .filter((blocker) => !blocker.acceptedBy)
+      .map((blocker) => fingerprint({ ...blocker, item: undefined })),
+  );
   const wanted = report.releases
     .flatMap((release) => release.findings.map((finding) => ({ ...finding, release: releaseLabel(release) })))
     .filter((finding) => blocking.has(fingerprint(finding)) && finding.line && pull.changed.has(finding.file ?? ''))
@@ -31,7 +36,7 @@ export async function postReviewComments(
     const body = `${marker}\n${icons[finding.severity]} ${subject}: ${prose(finding.message)} (${span(finding.rule)})`;
     const place = {
       commit_id: report.commit ?? '',
-      path: finding.file ?? '',
+      path: posix.join(pull.folder, finding.file ?? ''),
       line: finding.line,
       side: 'RIGHT' as const,
     };

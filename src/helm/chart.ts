@@ -1,13 +1,12 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
-import path, { posix } from 'node:path';
-import { gunzipSync } from 'node:zlib';
+import { posix } from 'node:path';
+import { gunzipSync, gzipSync } from 'node:zlib';
+import type { TarEntry } from 'modern-tar';
 import { cached, groupBy } from '../collections.ts';
 import { FileError, messageOf } from '../errors.ts';
 import { buildMap, get, getList, getMap, getText, isMap, type JsonMap } from '../json.ts';
 import { inMiB, limits } from '../limits.ts';
 import { mergeValues } from '../plan/values.ts';
 import { parseYaml } from '../plan/yaml.ts';
-import { scratchFolder } from '../system/cleanup.ts';
 import { decodeText } from '../text.ts';
 import { type Metadata, parseMetadata } from './metadata.ts';
 
@@ -62,21 +61,17 @@ export async function chartFromArchive(archive: Buffer, label: string): Promise<
   return chartFromFiles(files, label);
 }
 
-/** Puts a chart on disk for helm. Each chart's `.helmignore` was applied when it was read, so it is left out. */
-export function writeChart(chart: Chart, edit?: (content: Buffer) => Buffer): string {
-  const root = scratchFolder('chart');
-  const made = new Map<string, unknown>();
-  const write = ({ files, subcharts }: Chart, folder: string) => {
-    for (const [file, content] of files) {
-      if (file === '.helmignore' && folder === root) continue;
-      const target = path.join(folder, file);
-      cached(made, path.dirname(target), () => mkdirSync(path.dirname(target), { recursive: true }));
-      writeFileSync(target, edit ? edit(content) : content);
-    }
-    for (const [i, subchart] of subcharts.entries()) write(subchart, path.join(folder, 'charts', `sub${i}`));
-  };
-  write(chart, root);
-  return root;
+/** A chart as an archive for helm. As a folder, its `.helmignore` would also apply to the dependencies that were built. */
+export async function packChart(chart: Chart, edit = (content: Buffer) => content): Promise<Buffer> {
+  const { packTar } = await import('modern-tar');
+  const entriesOf = ({ files, subcharts }: Chart, folder: string): TarEntry[] => [
+    ...[...files].map(([file, content]) => {
+      const body = edit(content);
+      return { header: { name: `${folder}/${file}`, size: body.length }, body };
+    }),
+    ...subcharts.flatMap((subchart, i) => entriesOf(subchart, `${folder}/charts/sub${i}`)),
+  ];
+  return gzipSync(await packTar(entriesOf(chart, 'chart')), { level: 0 });
 }
 
 /** Helm merges the documents of a values file, and lets a repeated key win. */

@@ -78,18 +78,31 @@ export class ChartLoader {
     };
   }
 
-  async #local(where: string, pull: string[], above: string[]): Promise<Chart> {
+  #asItIs(where: string): Promise<Chart> {
     const real = this.#tree.resolve(where);
     const type = this.#tree.typeAt(real);
-    if (!type) throw new FileError(where, undefined, 'there is no such chart.');
+    if (!type)
+      throw new FileError(
+        where,
+        undefined,
+        'there is no such chart. If it has moved, correct the `chart` of its release.',
+      );
     const read = async () =>
       type === 'file' ? chartFromArchive(await this.#tree.read(real, limits.chartBytes), real) : this.#readFolder(real);
-    return this.#build(await weaklyCached(this.#read, real, read), pull, above);
+    return weaklyCached(this.#read, real, read);
   }
 
-  load(release: Release): Promise<Chart> {
-    return isRemote(release)
-      ? this.#downloads.pull(release, release.args.pull)
-      : this.#local(release.chart, release.args.pull, []);
+  async #local(where: string, pull: string[], above: string[]): Promise<Chart> {
+    return this.#build(await this.#asItIs(where), pull, above);
+  }
+
+  async load(release: Release): Promise<Chart> {
+    const { pull } = release.args;
+    if (isRemote(release)) return this.#downloads.pull(release, pull);
+    const chart = await this.#asItIs(release.chart);
+    const isComplete = chart.dependencies.every(({ name }) => chart.subcharts.some((sub) => sub.name === name));
+    // Where one is missing and stays so, helm says that itself.
+    const builds = !release.dependencies || (release.dependencies === 'if-missing' && !isComplete);
+    return builds ? this.#build(chart, pull, []) : chart;
   }
 }

@@ -10,6 +10,8 @@ export interface Revision {
   namespace: string;
   version: number;
   status: string;
+  /** When it got that status, in milliseconds. */
+  since: number;
   serverSide: boolean;
   /** The values that it was deployed with. */
   config: JsonMap;
@@ -40,6 +42,7 @@ export function revisionFrom(record: JsonMap): Revision {
     namespace: getText(record, 'namespace') ?? '',
     version: Number(record.version),
     status: getText(record, 'info', 'status') ?? 'unknown',
+    since: Math.max(...['last_deployed', 'deleted'].map((key) => Date.parse(getText(record, 'info', key) ?? '') || 0)),
     serverSide: record.apply_method === 'ssa',
     config: getMap(record, 'config'),
     chart: getMap(record, 'chart'),

@@ -1,4 +1,4 @@
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Discovery } from '../cluster/discovery.ts';
@@ -12,7 +12,7 @@ import type { Tree } from '../repo/tree.ts';
 import { scratchFile, scratchPath } from '../system/cleanup.ts';
 import { type RunOptions, scrubbedEnv } from '../system/process.ts';
 import { type Helm, HelmError, renderSlot, runHelm, withoutPlugins } from './binary.ts';
-import { type Chart, writeChart } from './chart.ts';
+import { type Chart, packChart } from './chart.ts';
 import { fullManifest, revisionFrom, standInRecord } from './record.ts';
 import type { History } from './storage.ts';
 import { shiftClock, type Traits } from './traits.ts';
@@ -135,7 +135,7 @@ async function renderNow(source: Source, context: RenderContext, second: boolean
   const { postRenderer, postRendererArgs, enableDns } = release.args.privileged;
   if (postRenderer && /[\\/]/.test(postRenderer)) source.tree.resolve(postRenderer);
   const edit = second && traits.usesClock ? shiftClock : undefined;
-  const folder = writeChart(chart, edit);
+  const archive = scratchPath('chart.tgz');
   const shared = [
     `--namespace=${context.namespace}`,
     ...source.values.flags(edit),
@@ -144,10 +144,10 @@ async function renderNow(source: Source, context: RenderContext, second: boolean
     ...(postRenderer
       ? [`--post-renderer=${postRenderer}`, ...postRendererArgs.map((arg) => `--post-renderer-args=${arg}`)]
       : []),
-    ...['--', release.name, folder],
+    ...['--', release.name, archive],
   ];
   const options: RunOptions = {
-    cwd: postRenderer ? await source.tree.checkOut() : folder,
+    cwd: postRenderer ? await source.tree.checkOut() : path.dirname(archive),
     env: postRenderer ? scrubbedEnv() : withoutPlugins(),
     timeoutSeconds: context.timeoutSeconds,
   };
@@ -156,17 +156,20 @@ async function renderNow(source: Source, context: RenderContext, second: boolean
 
   try {
     const { online } = context;
-    const template = () => helm(['template', ...templateFlags(source, context)], {}, limits.manifestBytes);
+    const template = async () => {
+      writeFileSync(archive, await packChart(chart, edit));
+      return helm(['template', ...templateFlags(source, context)], {}, limits.manifestBytes);
+    };
     if (!online) return await template();
     const manifest = templateSuffices(source, online) ? await template() : undefined;
     // `helm template` trims blank lines that a `|+` block keeps, and a dump of the root shows its wrong revision.
     const isExact = manifest !== undefined && !/[|>]\d?\+\d?\r?\n|\bRevision\\?"?: ?1\b/.test(manifest);
     if (isExact) return manifest;
-    mkdirSync(path.join(folder, 'templates'), { recursive: true });
-    writeFileSync(path.join(folder, 'templates', 'helm-plan-canary.yaml'), CANARY_TEMPLATE);
+    const files = new Map(chart.files).set('templates/helm-plan-canary.yaml', Buffer.from(CANARY_TEMPLATE));
+    writeFileSync(archive, await packChart({ ...chart, files }, edit));
     return await dryRun(source, context, online, helm);
   } finally {
-    rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+    rmSync(archive, { force: true, maxRetries: 3 });
   }
 }
 

@@ -127,7 +127,10 @@ export async function readInventory(client: Client, home: string, only?: string)
   } catch (error) {
     if (!(error instanceof Forbidden) || only) throw error;
     const message = `The account may not list releases in all namespaces, so only those in ${code(home)} were matched. List others under \`releases\`.`;
-    return { ...(await readInventory(client, home, home)), findings: [{ rule: 'not-verified', message }] };
+    return {
+      ...(await readInventory(client, home, home)),
+      findings: [{ rule: 'not-verified', partial: true, message }],
+    };
   }
   const present = [...newest.values()].filter(({ gone }) => !gone);
   return {

@@ -4,6 +4,7 @@ import { settleService } from './defaults.ts';
 import { hasGoTypes } from './kinds.ts';
 import { groupKind, type Placed } from './manifest.ts';
 import { decodeSecret, type Form, normalize } from './normalize.ts';
+import { PatchError } from './patch.ts';
 import { type Conflict, serverSideApply } from './server-side.ts';
 import type { Upgrade } from './types.ts';
 
@@ -15,6 +16,8 @@ export interface Prediction {
   /** What it would be if the upgrade enforced everything the chart says. */
   intended: JsonMap;
   conflicts: Conflict[];
+  /** Why Helm's client-side patch fails. The rest then shows what the chart meant. */
+  failure?: PatchError;
 }
 
 interface Write {
@@ -28,13 +31,20 @@ interface Write {
 function merge(
   { doc, live, stored, target, form }: Write,
   upgrade: Upgrade,
-): { result: JsonMap; conflicts?: Conflict[] } {
+): { result: JsonMap; conflicts?: Conflict[]; failure?: PatchError } {
   if (upgrade.method === 'server-side') return serverSideApply(live, target, form.schema, upgrade.migrating);
   if (upgrade.method === 'replace') {
     const { uid = '', resourceVersion = '', namespace = '' } = getMap(live, 'metadata');
     return { result: { ...target, metadata: { namespace, ...getMap(target, 'metadata'), uid, resourceVersion } } };
   }
-  if (hasGoTypes(doc.apiVersion)) return { result: strategicMerge(live, stored, target, form.schema) as JsonMap };
+  if (hasGoTypes(doc.apiVersion)) {
+    try {
+      return { result: strategicMerge(live, stored, target, form.schema) };
+    } catch (failure) {
+      if (!(failure instanceof PatchError)) throw failure;
+      return { result: mergePatch(live, stored, target) as JsonMap, failure };
+    }
+  }
   // Helm compares an adopted custom resource with itself and sends nothing, except on an install that takes ownership.
   const original = stored ?? (upgrade.operation === 'install' && upgrade.takeOwnership ? undefined : target);
   return { result: mergePatch(live, original, target) as JsonMap };
@@ -43,7 +53,7 @@ function merge(
 /** What an object in the cluster becomes when Helm writes `target` over it. */
 export function predict(write: Write, upgrade: Upgrade): Prediction {
   const { doc, live, stored, target, form } = write;
-  const { result: merged, conflicts = [] } = merge(write, upgrade);
+  const { result: merged, conflicts = [], failure } = merge(write, upgrade);
   const normal = normalize(merged, form);
   const next = groupKind(doc) === '/Service' ? settleService(normalize(live, form), normal) : normal;
 
@@ -56,5 +66,5 @@ export function predict(write: Write, upgrade: Upgrade): Prediction {
     const left = (key: string) => get(old, 'data', key) !== undefined && get(now, 'data', key) === undefined;
     intended = { ...next, data: mapValues(getMap(next, 'data'), (value, key) => (left(key) ? undefined : value)) };
   }
-  return { merged, next, intended, conflicts };
+  return { merged, next, intended, conflicts, failure };
 }

@@ -1,12 +1,15 @@
 import { equal, get, isMap, isScalar, type Json, type JsonMap, type Maybe } from '../json.ts';
-import { causeOf, valuesAt, versionsOf } from './cause.ts';
+import { causeOf, type Versions, valuesAt, versionsOf } from './cause.ts';
 import { type Difference, diff } from './diff.ts';
 import { equalButGenerated } from './generated.ts';
+import { hasGoTypes } from './kinds.ts';
+import { groupKind } from './manifest.ts';
 import { type Form, normalize } from './normalize.ts';
 import { HELM, managersAt, ownersOf } from './owners.ts';
 import { belongsTo } from './ownership.ts';
-import { at, formatPath, keysBeforeList } from './path.ts';
+import { at, formatPath, keysBeforeList, type Path } from './path.ts';
 import { type Prediction, predict } from './predict.ts';
+import { ambiguousLists } from './repeated-keys.ts';
 import type { Rendered, Slot } from './slots.ts';
 import type { Change, Live, ResourcePlan, Upgrade } from './types.ts';
 import { checkShape, checkValues, type Problem } from './validate.ts';
@@ -42,6 +45,17 @@ interface Update {
   form: Form;
 }
 
+/** A value that the server picked, such as a node port, goes because of another change, and not as drift. */
+function withSideEffects(changes: Change[], versions: Versions): Change[] {
+  const cause = (['pr', 'undeployed'] as const).find((wanted) => changes.some((change) => change.cause === wanted));
+  const isServers = (change: Change) =>
+    change.cause === 'drift' &&
+    !change.reorder &&
+    !change.drift?.by.some((manager) => manager !== HELM) &&
+    valuesAt(change, [versions.stored, versions.base, versions.head]).every((value) => value === undefined);
+  return changes.map((change) => (cause && isServers(change) ? { ...change, cause, drift: undefined } : change));
+}
+
 /** Plans an object that exists before and after the upgrade. */
 export function planUpdate({ slot, live, target, form }: Update, upgrade: Upgrade): ResourcePlan {
   const { doc, name } = slot.head;
@@ -49,7 +63,7 @@ export function planUpdate({ slot, live, target, form }: Update, upgrade: Upgrad
   const versions = versionsOf(slot, form);
   const current = normalize(live ?? stored ?? {}, form);
   const replaced = (next: JsonMap): Prediction => ({ merged: target, next, intended: next, conflicts: [] });
-  const { merged, next, intended, conflicts } = live
+  const { merged, next, intended, conflicts, failure } = live
     ? predict({ doc, live, stored, target, form }, upgrade)
     : replaced(normalize(doc.body, form));
 
@@ -60,9 +74,21 @@ export function planUpdate({ slot, live, target, form }: Update, upgrade: Upgrad
   const conflicting = upgrade.forceConflicts ? [] : conflicts;
   const conflictPaths = conflicting.map(({ path }) => formatPath(path));
 
+  const isPatched = live && upgrade.method === 'client-side' && hasGoTypes(doc.apiVersion);
+  const ambiguous = isPatched
+    ? ambiguousLists([normalize(doc.body, form), next, current, versions.stored], form.schema)
+    : [];
+  const causeOfList = (path: Path) => causeOf({ path, before: null, after: undefined }, versions);
+  const isAggregated = groupKind(doc) === 'rbac.authorization.k8s.io/ClusterRole' && next.aggregationRule !== undefined;
+
   const explain = (difference: Difference): Change[] => {
     const { path } = difference;
+    if (isAggregated && path[0] === 'rules') return [{ ...difference, cause: 'generated' }];
     const cause = causeOf(difference, versions);
+    // An edit of one item can land on its namesake, which the chart did not touch.
+    const list = ambiguous.find((candidate) => formatPath(path).startsWith(formatPath(candidate.path)));
+    if (cause === 'drift' && list && causeOfList(list.path) !== 'drift')
+      return [{ ...difference, cause: causeOfList(list.path) }];
     const whole = keysBeforeList(path);
     const kept = intended !== next && equal(at(next, whole), at(current, whole));
     if (!live || !stored || cause === 'generated') return [{ ...difference, cause, kept }];
@@ -81,10 +107,11 @@ export function planUpdate({ slot, live, target, form }: Update, upgrade: Upgrad
     const outcome = inConflict ? 'conflict' : kept ? 'kept' : 'reverted';
     return [{ ...difference, cause, kept, drift: { by: others.length ? others : managers, outcome } }];
   };
-  const changes = diff(before, after).flatMap(explain);
+  const changes = withSideEffects(diff(before, after).flatMap(explain), versions);
 
   // A custom resource may keep a value that its CRD has since ruled out.
   const isFresh = ({ path }: Problem) => form.schema.goTyped || !equal(at(current, path), at(next, path));
+  const misapplied = failure ? [] : ambiguous.filter((list) => list.isMisapplied);
   const writes = changes.some((change) => !change.kept);
   const sent = writes || (live !== undefined && upgrade.method === 'server-side');
   return {
@@ -96,9 +123,20 @@ export function planUpdate({ slot, live, target, form }: Update, upgrade: Upgrad
     after,
     states: { current, next, stored: versions.stored, base: versions.base, head: versions.head },
     schema: form.schema,
-    request: live && writes ? { target, merged } : undefined,
+    request: live && writes && !failure ? { target, merged } : undefined,
     conflicts: conflicting,
+    note:
+      isAggregated && changes.some(({ path }) => path[0] === 'rules')
+        ? 'the cluster fills in its rules again'
+        : undefined,
     problems: [
+      ...(failure ? [{ type: 'unpatchable' as const, path: failure.path, reason: failure.message }] : []),
+      ...misapplied.map(({ path, key }) => ({
+        type: 'misapplied' as const,
+        path,
+        reason: key,
+        cause: causeOfList(path),
+      })),
       ...(sent ? checkShape(doc.body, form.schema).filter((problem) => !isNull(problem)) : []),
       ...(sent && !form.schema.goTyped ? checkShape(merged, form.schema).filter(isNull) : []),
       ...(writes ? checkValues(next, form.schema).filter(isFresh) : []),

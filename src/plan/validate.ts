@@ -1,4 +1,5 @@
 import { equal, get, getList, getMap, getText, isMap, type Json, type JsonMap, type Maybe } from '../json.ts';
+import type { Cause } from '../report.ts';
 import { code } from '../words.ts';
 import { isBuiltIn } from './kinds.ts';
 import { itemKey } from './lists.ts';
@@ -9,8 +10,12 @@ import type { Schema } from './schema.ts';
 
 /** Something in an object that the API server objects to. It never quotes a value, which may be a secret. */
 export interface Problem {
-  /** Only `invalid` fails a client-side write too. */
-  type: 'unknown' | 'duplicate' | 'null' | 'invalid';
+  /**
+   * `unknown`, `duplicate` and `null` fail only a server-side write. The last two are about Helm's client-side patch: it
+   * cannot be made, or it has another result than the chart says. The `reason` of that one is the merge key.
+   */
+  type: 'invalid' | 'unknown' | 'duplicate' | 'null' | 'unpatchable' | 'misapplied';
+  cause?: Cause;
   path: Path;
   reason: string;
 }
@@ -137,11 +142,20 @@ const strategy: Rule = ({ type, rollingUpdate }) => [
     ],
 ];
 
+function repeats(items: Json[], ...keys: [string, ...string[]]): boolean {
+  const named = items.filter((item) => get(item, keys[0]) !== undefined);
+  return new Set(named.map((item) => keys.map((key) => get(item, key)).join())).size < named.length;
+}
+
 /** Common mistakes in built-in kinds, by Go type. A server dry run finds the rest. */
 const rules = new Map<string | undefined, Rule>([
   ['ObjectMeta', labels],
   ['ServicePort', port('port')],
   ['ContainerPort', port('containerPort')],
+  [
+    'Container',
+    (container) => [repeats(getList(container, 'ports'), 'name') && ['ports', 'has two ports of one name']],
+  ],
   ['DeploymentSpec', workload],
   ['DaemonSetSpec', workload],
   ['StatefulSetSpec', workload],
@@ -164,6 +178,8 @@ const rules = new Map<string | undefined, Rule>([
       return [
         ports.length > 1 &&
           ports.some((item) => !getText(item, 'name')) && ['ports', 'needs a name on each of several ports'],
+        repeats(ports, 'name') && ['ports', 'has two ports of one name'],
+        repeats(ports, 'port', 'protocol') && ['ports', 'has two ports of one number and protocol'],
         spec.clusterIP === 'None' && spec.type !== 'ClusterIP' && ['type', 'must be ClusterIP for a headless Service'],
         spec.type === 'ClusterIP' &&
           ports.some((item) => get(item, 'nodePort')) && ['ports', 'may not have a `nodePort` with type ClusterIP'],

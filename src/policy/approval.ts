@@ -19,9 +19,9 @@ const MOST_FINGERPRINTS = 1000;
 
 const hash = (text: string) => digest(text).slice(0, 12);
 
-/** No values and no commit, so that it survives a rebase. */
-export const fingerprint = ({ rule, release, resource, path }: Omit<Blocker, 'needs'>): string =>
-  hash(JSON.stringify([rule, release, resource, path]));
+/** No commit, and no values but what is gained, so that it survives a rebase. Comments store it. */
+export const fingerprint = ({ rule, release, resource, path, item }: Omit<Blocker, 'needs'>): string =>
+  hash(JSON.stringify(item ? [rule, release, resource, item, 'item'] : [rule, release, resource, path]));
 
 /** Accepts the blockers that a label covers. Returns the judged report, and the approvals to remember. */
 export function applyLabels(report: Report, labels: Labels, remembered: Approvals): [Report, Approvals] {

@@ -13,7 +13,11 @@ export const severities = {
   'field-conflict': 'error',
   'removed-api': 'error',
   'server-rejected': 'error',
-  'missing-crd': 'warning',
+  'missing-crd': 'error',
+  'release-stuck': 'error',
+  'release-too-large': 'error',
+  'release-missing': 'warning',
+  'uncovered-release': 'warning',
   'release-pending': 'warning',
   'release-failed': 'warning',
   'release-orphaned': 'warning',
@@ -40,10 +44,10 @@ export type RuleName = keyof typeof severities;
 /** No plan could be made. No label accepts these. */
 export const noPlanRules: readonly string[] = ['render-error', 'cluster-error', 'incomplete-plan'];
 
-/** The real upgrade will fail. The last two may be mended before it runs, which is why they are only warnings. */
+/** The real upgrade will fail. The last often ends before that runs, which is why it is only a warning. */
 export const failureRules: readonly string[] = [
   ...['immutable-field', 'ownership-conflict', 'field-conflict', 'removed-api', 'server-rejected'],
-  ...['missing-crd', 'release-pending'],
+  ...['missing-crd', 'release-stuck', 'release-too-large', 'release-pending'],
 ];
 
 /** A finding that has not been redacted yet. */
@@ -61,6 +65,10 @@ export interface Draft {
   file?: string;
   line?: number;
   needs?: string;
+  /** It names something that the plan does not cover. */
+  partial?: boolean;
+  /** Everything that it is about, where the message names only some. Each needs an approval of its own. */
+  items?: string[];
 }
 
 /** A finding of one of the config's own rules. */

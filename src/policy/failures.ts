@@ -42,7 +42,13 @@ function problems(plan: ResourcePlan, { method }: Upgrade): Draft[] {
   });
   // One wrong type makes the checks of values around it meaningless.
   const mistyped = plan.problems.some(({ reason }) => reason.startsWith('must be of type'));
-  return plan.problems.flatMap(({ type, path, reason }) => {
+  return plan.problems.flatMap(({ type, path, reason, cause: own }) => {
+    if (type === 'unpatchable')
+      return draft('server-rejected', path, `${reason}. Correct that, or replace the object.`);
+    if (type === 'misapplied') {
+      const rest = `will not be as the chart says: a client-side upgrade tells items apart by ${code(reason)} alone, and several share one. Edit the object by hand, or deploy server-side.`;
+      return { ...draft('duplicate', path, rest), cause: own === 'drift' ? 'undeployed' : own };
+    }
     if (type === 'invalid' && mistyped && !reason.startsWith('must be of type')) return [];
     const refusal =
       type === 'invalid' || strict ? [draft('server-rejected', path, `${reason}. The API server will refuse it.`)] : [];
@@ -86,9 +92,10 @@ export function unservedKinds(sets: Sets, isServed: (doc: Placed) => boolean): D
     );
   };
 
-  const inHead = groupBy(head.objects.filter(isMissing), typeOf);
+  const applied = [...(upgrade.operation === 'install' ? head.crds : []), ...head.objects];
+  const inHead = groupBy(applied.filter(isMissing), typeOf);
   const fresh = [...inHead].map(([type, [doc]]): Draft => {
-    const cause: Cause = base.objects.some((other) => typeOf(other) === type) ? 'undeployed' : 'pr';
+    const cause: Cause = [...base.crds, ...base.objects].some((other) => typeOf(other) === type) ? 'undeployed' : 'pr';
     const [about, served] = [
       { doc, name: doc.name },
       `The cluster does not serve ${code(doc.kind)} in ${code(doc.apiVersion)}`,

@@ -9,10 +9,14 @@ import type { Draft, RuleName } from './catalog.ts';
 /** Something an object has that deserves a look when it is new. */
 interface Trait {
   text: string;
+  /** What else an approval of it is limited to. */
+  scope?: string;
   path: Path;
   /** Whether an earlier state already had as much. By default: a trait with the same text. */
   coveredBy?: (earlier: JsonMap) => boolean;
 }
+
+const identityOf = ({ text, scope }: Trait) => (scope ? `${text} (${scope})` : text);
 
 const podPaths: Path[] = [['spec', 'template', 'spec'], ['spec', 'jobTemplate', 'spec', 'template', 'spec'], ['spec']];
 
@@ -67,6 +71,9 @@ function grants(role: JsonMap): Trait[] {
         };
         return {
           text: `may ${code(`${verb} ${target}`)}`,
+          scope: ['apiGroups', 'resourceNames']
+            .map((key) => `${key} ${code(strings(rule, key).sort().join(' ') || '-')}`)
+            .join(', '),
           path: ['rules'],
           coveredBy: (old) => getList(old, 'rules').some(covers),
         };
@@ -80,7 +87,11 @@ function privileges(object: JsonMap, type: string): Trait[] {
   if (!/^rbac.*Binding$/.test(type)) return podPrivileges(object);
   return getList(object, 'subjects').map((subject) => {
     const who = [getText(subject, 'namespace'), getText(subject, 'name')].filter(Boolean).join('/');
-    return { text: `${code(who)} gets the role ${code(getText(object, 'roleRef', 'name') ?? '')}`, path: ['subjects'] };
+    return {
+      text: `${code(who)} gets the role ${code(getText(object, 'roleRef', 'name') ?? '')}`,
+      scope: `${code(`${get(subject, 'kind')}`)}, ${code(`${get(object, 'roleRef', 'kind')}`)}`,
+      path: ['subjects'],
+    };
   });
 }
 
@@ -112,8 +123,8 @@ function gained(
   if (!next || plan.action === 'none') return [];
   const type = groupKind(plan.doc);
   const holder = (object?: JsonMap) => {
-    const texts = new Set(object && traitsOf(object, type).map((trait) => trait.text));
-    return (trait: Trait) => object !== undefined && (trait.coveredBy?.(object) ?? texts.has(trait.text));
+    const texts = new Set(object && traitsOf(object, type).map(identityOf));
+    return (trait: Trait) => object !== undefined && (trait.coveredBy?.(object) ?? texts.has(identityOf(trait)));
   };
   const [had, inBase, inStored] = [holder(current), holder(base), holder(stored)];
   const ignored = plan.changes.filter((change) => change.ignored).map((change) => formatPath(change.path));
@@ -126,7 +137,7 @@ function gained(
   return [...new Set(fresh.map(causeOf))].map((cause) => {
     const traits = fresh.filter((trait) => causeOf(trait) === cause);
     const message = `${lead}: ${listOf([...new Set(traits.map((trait) => trait.text))], 5)}.`;
-    return { rule, cause, about: plan, path: traits[0]?.path, message };
+    return { rule, cause, about: plan, path: traits[0]?.path, message, items: [...new Set(traits.map(identityOf))] };
   });
 }
 

@@ -52,7 +52,7 @@ export function settleNeeds<T extends Provider>(releases: T[]): T[] {
 function findBlockers({ findings, releases }: Report, { failOn, optional }: Policy, isChange: boolean): Blocker[] {
   const isOurs = (cause?: Cause) => !isChange || cause === 'pr';
   const ofFindings = (list: Finding[], release?: ReportedRelease) =>
-    list.flatMap(({ rule, severity, cause, resource, path }): Blocker[] => {
+    list.flatMap(({ rule, severity, cause, resource, path, items = [undefined] }): Blocker[] => {
       const place = { rule, release: release && releaseLabel(release), resource, path };
       if (severity === 'error') {
         const blocks = !failOn.has('never') || failOn.has('error') || failOn.has(rule);
@@ -61,7 +61,7 @@ function findBlockers({ findings, releases }: Report, { failOn, optional }: Poli
       }
       // A finding with no cause is about the release or the run. It blocks a pull request only when it is named.
       const blocks = failOn.has(rule) ? isOurs(cause ?? 'pr') : failOn.has(severity) && isOurs(cause);
-      return blocks ? [{ ...place, needs: 'approval' }] : [];
+      return blocks ? items.map((item) => ({ ...place, item, needs: 'approval' })) : [];
     });
 
   const ofChanges = (release: ReportedRelease) =>
@@ -71,7 +71,10 @@ function findBlockers({ findings, releases }: Report, { failOn, optional }: Poli
         const applies = {
           delete: ours && resource.action === 'delete',
           change: ours,
-          drift: !change.ignored && (change.drift !== undefined || change.cause === 'drift'),
+          // A rollback, an upgrade by hand or an uninstall leaves the cluster behind the repository.
+          drift:
+            (!change.ignored && (change.drift !== undefined || change.cause === 'drift')) ||
+            (!isChange && ours && change.cause === 'undeployed'),
         };
         const rule = Object.entries(applies).find(([name, holds]) => holds && failOn.has(name))?.[0];
         const place = { release: releaseLabel(release), resource: resourceLabel(resource, release.namespace) };

@@ -1,25 +1,54 @@
 import { groupBy } from '../collections.ts';
 import type { Encrypted } from '../helm/encrypted.ts';
+import type { Revision } from '../helm/record.ts';
+import { MOST_RECORD_BYTES, type RecordSize } from '../helm/record-size.ts';
 import type { Placed } from '../plan/manifest.ts';
 import { formatPath } from '../plan/path.ts';
 import type { Sets } from '../plan/types.ts';
 import type { ValuesPlan } from '../plan/values.ts';
-import { code, codeList } from '../words.ts';
+import { code, codeList, count, listOf } from '../words.ts';
 import type { Draft } from './catalog.ts';
 
-export function releaseState(newest: { status: string; version: number }, baseline: number): Draft[] {
-  const { status, version } = newest;
+/** A deploy that has not ended after this long is not running any more. */
+const STUCK_MINUTES = 30;
+
+export function releaseState(newest: Revision, baseline: number, now: number): Draft[] {
+  const { status, version, since } = newest;
   const state = `Revision ${version} is ${code(status)}`;
   if (status === 'deployed' || status === 'uninstalled') return [];
   if (status === 'failed' || status === 'superseded') {
     const message = `${state}. The upgrade starts from revision ${baseline}, and so does this plan.`;
     return [{ rule: 'release-failed', message }];
   }
-  const message = `${state}, and Helm refuses to upgrade until that ends. If no deploy is running, use \`helm rollback\`.`;
+  const wayOut = status === 'uninstalling' || version === 1 ? '`helm uninstall`' : '`helm rollback`';
+  if (now - since > STUCK_MINUTES * 60_000) {
+    const message = `${state}, and has been for over ${STUCK_MINUTES} minutes. Helm refuses to upgrade it. Use ${wayOut} first.`;
+    return [{ rule: 'release-stuck', message }];
+  }
+  const message = `${state}, and Helm refuses to upgrade until that ends. If no deploy is running, use ${wayOut}.`;
   return [{ rule: 'release-pending', message }];
 }
 
-export function duplicates({ head, base, upgrade }: Sets): Draft[] {
+export function releaseMissing(context: string, namespace: string): Draft {
+  const message = `The base branch has this release, and ${code(namespace)} in the context ${code(context)} has no record of it, so this plans a first install. If it is deployed, correct \`namespace\` or \`kube-context\`.`;
+  return { rule: 'release-missing', message };
+}
+
+export function releaseTooLarge({ bytes, largest }: RecordSize): Draft[] {
+  if (bytes <= MOST_RECORD_BYTES) return [];
+  const kib = (size: number) => `${count(Math.ceil(size / 1024), 'KiB', 'KiB')}`;
+  const files = listOf(largest.map(([file, size]) => `${code(file)} (${kib(size)})`));
+  const message = `Helm stores the chart and its manifest in one record of at most ${kib(MOST_RECORD_BYTES)}, and this one needs about ${kib(bytes)}. The largest parts, packed, are ${files}. Shrink them, or list files that no template reads in \`.helmignore\`.`;
+  return [{ rule: 'release-too-large', message }];
+}
+
+export function duplicates({ head, base, stored, upgrade, liveOf }: Sets, helmVersion: string): Draft[] {
+  const deployed = new Set(stored.map((doc) => doc.id));
+  // The first copy is created. The second then exists, and has no deployed version to be compared with.
+  const failsTwice = (doc: Placed) =>
+    upgrade.operation === 'install'
+      ? upgrade.method !== 'server-side'
+      : /^(3\.|4\.0\.[0-4]$)/.test(helmVersion) && !deployed.has(doc.id) && liveOf(doc) === 'absent';
   const find = (objects: Placed[]) => [
     ...[
       ...groupBy(
@@ -43,9 +72,7 @@ export function duplicates({ head, base, upgrade }: Sets): Draft[] {
   ];
   const known = new Set(find(base.objects).map(({ doc, message }) => doc.id + message));
   return find(head.objects).map(({ doc, message, twice }) => ({
-    // A client-side install creates each copy, and the second one fails.
-    rule:
-      twice && upgrade.operation === 'install' && upgrade.method !== 'server-side' ? 'server-rejected' : 'duplicate',
+    rule: twice && failsTwice(doc) ? 'server-rejected' : 'duplicate',
     cause: known.has(doc.id + message) ? 'undeployed' : 'pr',
     about: { doc, name: doc.name },
     message,

@@ -172,6 +172,7 @@ export class Redactor {
       const text = replaceGenerated(original, GENERATED);
       return blank(text, [...(this.#secrets.reveals ? [] : privateSpans(text)), ...this.#secrets.spans(text)]);
     };
+    const showMessage = (words: string) => composed(visible(hide(words, (text) => betweenBackticks(text, repeated))));
     const showDetail = (output: string) => {
       const hidden = hide(output, (text) => (echo ? echoedSpans(text, echo) : repeated(text)));
       // Cut after hiding: half a secret would not be recognised.
@@ -182,13 +183,15 @@ export class Redactor {
       rule,
       severity: 'severity' in draft ? draft.severity : severities[draft.rule],
       cause,
-      message: composed(visible(hide(message, (text) => betweenBackticks(text, repeated)))),
+      message: showMessage(message),
       detail: detail ? showDetail(detail) : undefined,
       resource: about && this.#line(resourceLabel({ ...about.doc, name: about.name }, this.#release?.namespace ?? '')),
       path: path?.length ? composed(visible(hide(formatPath(path), repeated))) : undefined,
       file: this.#optional(file),
       line,
       needs: this.#optional(needs),
+      partial: draft.partial || undefined,
+      items: draft.items?.map(showMessage),
     };
   }
 

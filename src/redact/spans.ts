@@ -61,13 +61,16 @@ export function bridged(text: string, spans: Span[], least = 1): Span[] {
   const result: Span[] = [];
   for (const [from, to] of merged(spans)) {
     const last = result.at(-1);
-    if (last && wordsIn(text.slice(last[1], from)).join('').length < least) last[1] = to;
+    const between = last ? text.slice(last[1], from) : '';
+    // A chart can split a secret into characters, of which some are the stand-in's too.
+    const words = wordsIn(between).filter((word) => word.length > 1 || /\s/.test(between));
+    if (last && words.join('').length < least) last[1] = to;
     else result.push([from, to]);
   }
   return result;
 }
 
-const PADDING = /=+(?![^\s"',;\\])/y;
+const PADDING = /(?:[^\w\s]?=)+(?![^\s"',;\\])/y;
 
 /** The padding of base64 is the same for a secret and its stand-in, and is still part of it. */
 function withPadding(text: string, [from, to]: Span): Span {

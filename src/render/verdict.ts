@@ -42,8 +42,10 @@ export function headline(report: Report): string {
     if (uncompared.length) return `${share(uncompared.length)} may change: encrypted values could not be compared`;
     return releases.length ? `no changes to ${count(releases.length, 'release')}` : 'no release is affected';
   };
-  const calm = describeCalm();
+  const isPartial = allFindings(report).some((finding) => finding.partial);
+  const calm = isPartial ? `${describeCalm()}, but the plan is partial` : describeCalm();
   const warns =
+    isPartial ||
     allFindings(report).some((finding) => finding.severity !== 'notice') ||
     uncompared.some((release) => !changes(release) || hasUncomparedEdit(release));
   const icon = gate === 'fail' ? (problems.length ? '❌' : '⛔') : warns ? '⚠️' : '✅';

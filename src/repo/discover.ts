@@ -43,7 +43,7 @@ interface Candidate {
 
 /** Without a config: the charts that changed, each with its counterpart on the base side. */
 export async function changedCharts(workspace: Workspace, footprints: Footprints, all: boolean): Promise<Candidate[]> {
-  const files = await workspace.git.chartFiles();
+  const files = await workspace.chartFiles();
   const [now, old] = await Promise.all([
     applicationCharts(workspace.head, files),
     applicationCharts(workspace.base, new Set([...files, ...workspace.changed])),

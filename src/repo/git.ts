@@ -1,4 +1,4 @@
-import { copyFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { once } from '../collections.ts';
 import { UserError } from '../errors.ts';
@@ -25,9 +25,16 @@ const entryOf = (mode: string, blob: string): NonNullable<BaseEntry> => ({
   executable: mode === '100755',
 });
 
+function topOf(folder: string): string | undefined {
+  if (existsSync(path.join(folder, '.git'))) return folder;
+  return path.dirname(folder) === folder ? undefined : topOf(path.dirname(folder));
+}
+
 /** Read-only access to a repository. What it fetches goes to a scratch folder, so `.git` stays as it was. */
 export class Git {
+  /** The folder that all paths start from. It may lie inside the checkout, whose root is `top`. */
   readonly root: string;
+  readonly top: string;
   readonly #options: GitOptions;
   readonly #env: NodeJS.ProcessEnv;
   /** A repository of our own, whose objects the real one borrows through the environment. */
@@ -35,10 +42,11 @@ export class Git {
 
   constructor(root: string, options: GitOptions = {}) {
     this.root = root;
+    this.top = topOf(root) ?? root;
     this.#options = options;
     mkdirSync(path.join(this.#scratch, 'objects'));
     // In a container job the workspace belongs to another user.
-    const config = [['safe.directory', root]];
+    const config = [['safe.directory', this.top]];
     const { auth } = options;
     if (auth) {
       // The empty header first drops the one that checkout persisted: two would be refused.
@@ -116,7 +124,15 @@ export class Git {
 
   /** The paths that differ between a commit and HEAD or, without `head`, the working tree. */
   async changes(base: string, head?: string): Promise<Map<string, BaseEntry>> {
-    const flags = ['--raw', '-z', '--no-renames', '--no-abbrev', '--no-ext-diff', '--ignore-submodules=dirty'];
+    const flags = [
+      '--raw',
+      '-z',
+      '--no-renames',
+      '--no-abbrev',
+      '--no-ext-diff',
+      '--relative',
+      '--ignore-submodules=dirty',
+    ];
     const [raw, untracked] = await Promise.all([
       this.text('diff', ...flags, base, ...(head ? [head] : []), '--'),
       head ? '' : this.text('ls-files', '-z', '--others', '--exclude-standard'),
@@ -133,6 +149,26 @@ export class Git {
     return changes;
   }
 
+  /**
+   * The submodules, and the tracked files that the disk lacks because the checkout is sparse. With `deleted`, also those
+   * that were removed after the checkout.
+   */
+  async index(deleted: boolean): Promise<{ submodules: string[]; absent: Map<string, BaseEntry> }> {
+    const { ok, out } = await this.#run(['ls-files', '-z', '-t', '--stage', ...(deleted ? ['--deleted'] : [])]);
+    const submodules = new Set<string>();
+    const absent = new Map<string, BaseEntry>();
+    const special = /(?<=^|\0)([SR]|\w(?= 160000)) (\d+) (\w+) \d\t([^\0]+)/g;
+    for (const [, , mode = '', blob = '', file = ''] of ok ? out.toString().matchAll(special) : []) {
+      const entry = entryOf(mode, blob);
+      if (entry.type === 'submodule') submodules.add(file);
+      // A submodule that is not checked out is an empty folder.
+      const onDisk = path.join(this.root, file);
+      const isThere = existsSync(onDisk) && (entry.type !== 'submodule' || readdirSync(onDisk).length > 0);
+      if (!isThere) absent.set(file, entry);
+    }
+    return { submodules: [...submodules], absent };
+  }
+
   /** The files of the head commit. Empty if there is none. */
   readonly tracked = once(async (): Promise<Map<string, NonNullable<BaseEntry>>> => {
     const { ok, out } = await this.#run(['ls-tree', '-r', '-z', 'HEAD']);
@@ -146,10 +182,6 @@ export class Git {
     return list.split('\0').filter(Boolean);
   }
 
-  chartFiles(): Promise<string[]> {
-    return this.files('Chart.yaml', '*/Chart.yaml');
-  }
-
   readonly #reader = once(() =>
     objectReader(start('git', ['cat-file', '--batch'], { cwd: this.root, env: this.#env })[0]),
   );
@@ -161,7 +193,7 @@ export class Git {
 
   async blob(id: string): Promise<Buffer> {
     const blob = (await this.object(id))?.content;
-    if (!blob) throw new UserError(`git cannot read the object ${id} of the base commit.`);
+    if (!blob) throw new UserError(`git cannot read the object ${id}. A partial clone must be able to fetch it.`);
     return blob;
   }
 }

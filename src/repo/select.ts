@@ -27,7 +27,7 @@ export function pairReleases(head: Release[], base: Release[], placeOf: (release
 export function touchTest({ changed, head }: Workspace): (paths: Iterable<string>) => boolean {
   const touched = withParents(changed);
   // A changed submodule is one path that stands for all the files inside.
-  const submodules = [...changed].filter((file) => head.typeAt(file) === 'folder');
+  const submodules = [...changed].filter((file) => head.typeAt(file) === 'folder' || head.typeAt(file) === 'submodule');
   return (paths) =>
     [...paths].some((path) => touched.has(path) || submodules.some((folder) => path.startsWith(`${folder}/`)));
 }

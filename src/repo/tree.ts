@@ -1,6 +1,7 @@
 import {
   cpSync,
   type Dirent,
+  existsSync,
   mkdirSync,
   readdirSync,
   readFileSync,
@@ -20,7 +21,7 @@ import type { BaseEntry, Git } from './git.ts';
 
 export type EntryType = 'file' | 'folder' | 'link' | 'submodule';
 
-/** How the base commit differs from the working tree. */
+/** How a commit differs from what is on disk. */
 interface Overlay {
   git: Git;
   entries: Map<string, BaseEntry>;
@@ -59,7 +60,8 @@ export class Tree {
     }
   }
 
-  static async base(git: Git, entries: Map<string, BaseEntry>): Promise<Tree> {
+  /** The working tree, with `entries` taken from git. */
+  static async over(git: Git, entries: Map<string, BaseEntry>): Promise<Tree> {
     const links = new Map<string, string>();
     for (const [file, entry] of entries)
       if (entry?.type === 'link') links.set(file, String(await git.blob(entry.blob)));
@@ -110,7 +112,11 @@ export class Tree {
       if (part === '.git' || (part === '..' && !done.length)) throw leaves();
       if (part === '..') done.pop();
       else if (this.typeAt(here) === 'submodule')
-        throw new FileError(here, undefined, 'is a submodule whose old content is not checked out.');
+        throw new FileError(
+          here,
+          undefined,
+          'is a submodule that is not checked out. Give actions/checkout `submodules: true`.',
+        );
       else if (this.typeAt(here) !== 'link') done.push(part);
       else if (++links > MOST_LINKS) throw new FileError(file, undefined, 'is a loop of symbolic links.');
       else {
@@ -119,6 +125,19 @@ export class Tree {
       }
     }
     return done.join('/');
+  }
+
+  isBrokenLink(link: string): boolean {
+    return !this.#overlay?.entries.has(link) && !existsSync(path.resolve(this.root, link));
+  }
+
+  /** The files of a name at any depth below a folder. */
+  find(folder: string, name: string): string[] {
+    return [...this.list(folder)].flatMap(([entry, type]) => {
+      const here = posix.join(folder, entry);
+      if (type === 'folder') return this.find(here, name);
+      return entry === name ? [here] : [];
+    });
   }
 
   isFile(file: string): boolean {

@@ -11,13 +11,15 @@ export interface Workspace {
   base: Tree;
   changed: ReadonlySet<string>;
   committed(): Promise<Committed>;
+  /** Every `Chart.yaml` of the head side. */
+  chartFiles(): Promise<string[]>;
   /** False when there is no earlier commit to compare with. */
   hasBase: boolean;
 }
 
 /** Where to look for the base commit. */
 export type BaseHint =
-  | { type: 'pull-request'; base: string; head: string; merge?: string }
+  | { type: 'pull-request'; base: string; head: string; merge?: string; formerBase?: string }
   | { type: 'commit'; base: string; optional?: boolean }
   | { type: 'working-tree'; branch?: string }
   | { type: 'none' };
@@ -42,7 +44,13 @@ async function baseOfPullRequest(
   const [id, commit] = [head.id, head.content.toString()];
   const [first, second] = [...(commit.split('\n\n')[0] ?? '').matchAll(/^parent (\w+)$/gm)].map((match) => match[1]);
   // The event's base can be older than the test merge's first parent.
-  if (first && second && id !== pull.head && (second === pull.head || id === pull.merge)) return haveCommit(git, first);
+  const isTestMerge = first && second && id !== pull.head && (second === pull.head || id === pull.merge);
+  if (isTestMerge && first === pull.formerBase && first !== pull.base) {
+    throw new UserError(
+      'The checkout is still a merge into the former base branch. Push to the pull request, or close and reopen it.',
+    );
+  }
+  if (isTestMerge) return haveCommit(git, first);
   for (const depth of [0, 50, 1000, 2 ** 31 - 1]) {
     if (depth) await git.fetch([pull.base, pull.head], depth);
     const mergeBase = await git.mergeBase(pull.base);
@@ -73,17 +81,21 @@ function findBase(git: Git, hint: BaseHint): Promise<string | undefined> | undef
 }
 
 export async function openWorkspace(git: Git, hint: BaseHint): Promise<Workspace> {
-  const head = new Tree(git.root);
-  const commit = await findBase(git, hint);
-  if (!commit)
-    return { git, head, base: head, changed: new Set(), committed: once(() => Committed.read([git])), hasBase: false };
-  const changes = await git.changes(commit, hint.type === 'working-tree' ? undefined : 'HEAD');
+  const isWorkingTree = hint.type === 'working-tree';
+  const [commit, { submodules, absent }] = await Promise.all([findBase(git, hint), git.index(!isWorkingTree)]);
+  const changes = commit ? await git.changes(commit, isWorkingTree ? undefined : 'HEAD') : new Map();
+  const head = await Tree.over(git, absent);
+  const chartFiles = async () => [
+    ...(await git.files('Chart.yaml', '*/Chart.yaml')),
+    ...submodules.flatMap((folder) => head.find(folder, 'Chart.yaml')),
+  ];
   return {
     git,
     head,
-    base: await Tree.base(git, changes),
+    base: commit ? await Tree.over(git, new Map([...absent, ...changes])) : head,
     changed: new Set(changes.keys()),
+    hasBase: commit !== undefined,
     committed: once(() => Committed.read([git], changes)),
-    hasBase: true,
+    chartFiles: once(chartFiles),
   };
 }
