@@ -221,7 +221,7 @@ describe.concurrent.each(helms)('Helm %i', (helm) => {
     ];
     const pr = await open({ deployed: false, head: { [CRDS]: crdFile(), [EXTRA]: objects.join('---\n') } });
     const job = await pr.run(admin);
-    expect([rulesOf(job), job.outputs.creates]).toEqual([[], '8']);
+    expect([rulesOf(job), job.outputs.creates]).toEqual([['release-missing'], '8']);
   });
 
   test('a missing namespace fails, unless the deploy job creates it', async () => {
@@ -231,7 +231,7 @@ describe.concurrent.each(helms)('Helm %i', (helm) => {
       message: expect.stringContaining('--create-namespace'),
     });
     await pr.push(pr.configFile({ releases: [{ ...pr.entry, 'helm-args': ['--create-namespace'] }] }));
-    expect(rulesOf(await pr.run(admin))).toEqual([]);
+    expect(rulesOf(await pr.run(admin))).toEqual(['release-missing']);
   });
 
   test('a CRD in templates/ or a new one in crds/ comes too late for the same upgrade', async () => {

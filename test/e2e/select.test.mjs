@@ -40,6 +40,7 @@ describe.concurrent('with a config', () => {
     expect(statuses(job)).toEqual(['us web install']);
     expect(job.findings.filter(({ severity }) => severity !== 'notice')).toMatchObject([
       { rule: 'unused-values-file', file: 'env/asia/web.yaml' },
+      { rule: 'release-missing' },
     ]);
     expect(statuses(await pr.run({ environment: 'eu' }))).toEqual([]);
     expect(statuses(await pr.run({ all: 'true' }))).toEqual(['eu web install', 'us web install']);
