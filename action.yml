@@ -4,7 +4,7 @@ branding: { icon: anchor, color: blue }
 
 inputs:
   kubeconfig:
-    description: Base64 contents (best for a secret), contents or a path. `auto` takes any of these from `KUBECONFIG`, or the home file, and with neither compares with the base branch. `none` always does. Empty is an error, except on fork and Dependabot pull requests.
+    description: Base64 contents (best for a secret), contents or a path. `auto` takes any of these from `KUBECONFIG`, else the home file, else the account of the runner's pod, and with none of them compares with the base branch. `none` always does. Empty is an error, except on fork and Dependabot pull requests.
     default: auto
   kube-context:
     description: The context for releases whose environment names none. Without it, the current one.
@@ -19,7 +19,7 @@ inputs:
     description: The config file. The default one may be absent.
     default: .github/helm-plan.yaml
   working-directory:
-    description: The root of the checkout, if actions/checkout was given a `path`.
+    description: The folder that the config and its paths start from. It is the `path` given to actions/checkout, or a subfolder of the checkout.
   releases:
     description: The config's `releases` list, inline. It replaces the file's.
   environment:

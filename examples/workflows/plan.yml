@@ -1,7 +1,7 @@
 name: Helm Plan
 on:
   pull_request:
-    types: [opened, synchronize, reopened, labeled, unlabeled]
+    types: [opened, synchronize, reopened, edited, labeled, unlabeled]
   merge_group:
 permissions:
   contents: read
