@@ -76,7 +76,8 @@ function explain(
 
 /** Returns what to print. The config names keys and files, never a value. */
 export async function init(flags: Flags, services: Services): Promise<string> {
-  const [git, cluster] = [await openRepository(services), clusterOf(services)];
+  const git = await openRepository(services);
+  const cluster = clusterOf(services);
   const target = flags.last('config') ?? path.join(git.root, DEFAULT_CONFIG);
   if (target !== '-' && existsSync(target) && !flags.has('force')) {
     throw new UserError(

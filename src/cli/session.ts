@@ -38,7 +38,8 @@ function progressReporter(): Services['onProgress'] {
     const { stderr } = process;
     if (done === total && shown && stderr.isTTY) stderr.write('\r\x1b[K');
     if (done === total || performance.now() - last < (shown && stderr.isTTY ? 100 : QUIET_MILLISECONDS)) return;
-    [last, shown] = [performance.now(), true];
+    last = performance.now();
+    shown = true;
     stderr.write(stderr.isTTY ? `\rPlanned ${done} of ${total} releases` : `Planned ${done} of ${total} releases\n`);
   };
 }
@@ -63,15 +64,13 @@ export function servicesFor(flags: Flags, secrets: Secrets): Services {
   });
   const context = last('kube-context') ?? (process.env.HELM_KUBECONTEXT || undefined);
   return {
-    ...{
-      helm,
-      secrets,
-      mayDecrypt: true,
-      isOfflineByChoice: true,
-      timeoutSeconds,
-      onProgress: progressReporter(),
-      whyNoCluster: '`--kubeconfig` is `none`',
-    },
+    helm,
+    secrets,
+    mayDecrypt: true,
+    isOfflineByChoice: true,
+    timeoutSeconds,
+    onProgress: progressReporter(),
+    whyNoCluster: '`--kubeconfig` is `none`',
     clusters:
       kubeconfig && new Clusters(kubeconfig, context, { timeoutSeconds, onSecret, namespace: namespaceOf(flags) }),
     contextLines: last('context') === '-1' ? Infinity : wholeNumber('--context', last('context')),

@@ -29,14 +29,16 @@ export async function upgrade(flags: Flags, services: Services): Promise<Report>
   // As for helm, `bitnami/redis` is a chart in an added repository unless it is a path.
   const [, alias, aliased = reference] = (!existsSync(reference) && /^(\w[\w-]*)\/([\w.-]+)$/.exec(reference)) || [];
   const release = newRelease({
-    ...{ name, args, values, namespace: namespaceOf(flags), lookupNamespaces: flags.all('lookup-namespace') },
-    ...{
-      chart: aliased,
-      repo: flags.last('repo') ?? (alias && `@${alias}`),
-      version: flags.last('version'),
-      dependencies: flags.has('dependency-update') ? 'if-missing' : 'as-is',
-      publicValues: publicValuesOf(flags),
-    },
+    name,
+    args,
+    values,
+    namespace: namespaceOf(flags),
+    lookupNamespaces: flags.all('lookup-namespace'),
+    chart: aliased,
+    repo: flags.last('repo') ?? (alias && `@${alias}`),
+    version: flags.last('version'),
+    dependencies: flags.has('dependency-update') ? 'if-missing' : 'as-is',
+    publicValues: publicValuesOf(flags),
   });
   const tree = new Tree(process.cwd(), { confined: false });
   const isFolder = statSync(reference, { throwIfNoEntry: false })?.isDirectory();

@@ -73,7 +73,8 @@ export class Client {
   #outage: ClusterError | undefined;
 
   constructor(context: Context, options: ClientOptions) {
-    [this.#context, this.#options] = [context, options];
+    this.#context = context;
+    this.#options = options;
   }
 
   get #server(): string {
@@ -152,7 +153,8 @@ export class Client {
       if (reply.status === 401 && (this.#context.user.exec || this.#context.user.tokenFile)) {
         // The token may have expired. All requests share one renewal.
         if ((connection ?? this.#connection) === this.#connection && Date.now() - this.#renewedAt > 10_000) {
-          [this.#connection, this.#renewedAt] = [undefined, Date.now()];
+          this.#connection = undefined;
+          this.#renewedAt = Date.now();
         }
         reply = await this.#sendOnce(request);
       }

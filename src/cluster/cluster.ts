@@ -31,11 +31,9 @@ export class Clusters {
   readonly #open = new Map<string, Cluster>();
 
   constructor(kubeconfig: Kubeconfig, context: string | undefined, options: Options) {
-    [this.#kubeconfig, this.#defaultContext, this.#options] = [
-      kubeconfig,
-      context ?? kubeconfig.currentContext,
-      options,
-    ];
+    this.#kubeconfig = kubeconfig;
+    this.#defaultContext = context ?? kubeconfig.currentContext;
+    this.#options = options;
     for (const credential of kubeconfig.credentials) options.onSecret(credential);
   }
 

@@ -36,7 +36,8 @@ async function readLegacy(client: Client, apiVersion: string): Promise<Listing> 
   const reply = await client.get(routeOf(apiVersion));
   const all = getList(jsonOf(reply), 'resources');
   const entry = (item: Json) => {
-    const [resource = '', kind = ''] = [getText(item, 'name'), getText(item, 'kind')];
+    const resource = getText(item, 'name') ?? '';
+    const kind = getText(item, 'kind') ?? '';
     const hasStatus = all.some((other) => get(other, 'name') === `${resource}/status`);
     return resourceEntry({ apiVersion, kind, resource, namespaced: get(item, 'namespaced') === true, hasStatus });
   };
@@ -72,11 +73,13 @@ export class Discovery {
   readonly #capabilities = new Set<string>();
 
   constructor(version: JsonMap, listings: Listing[]) {
-    [this.version, this.#listings] = [version, listings];
+    this.version = version;
+    this.#listings = listings;
     for (const { apiVersion, resources } of listings) {
       if (resources) this.#capabilities.add(apiVersion);
       for (const entry of resources ?? []) {
-        const [resource = '', kind = ''] = [getText(entry, 'resource'), getText(entry, 'responseKind', 'kind')];
+        const resource = getText(entry, 'resource') ?? '';
+        const kind = getText(entry, 'responseKind', 'kind') ?? '';
         const subresources = getList(entry, 'subresources');
         const hasStatus = subresources.some((sub) => get(sub, 'subresource') === 'status');
         const info = { apiVersion, kind, resource, namespaced: get(entry, 'scope') === 'Namespaced', hasStatus };

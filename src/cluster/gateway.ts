@@ -71,7 +71,8 @@ export class Gateway {
   readonly #replies = new Map<string, Promise<Reply>>();
 
   constructor(client: Client, discovery: () => Promise<Discovery>) {
-    [this.#client, this.#discovery] = [client, discovery];
+    this.#client = client;
+    this.#discovery = discovery;
   }
 
   async #lookUp(state: State, route: string, isObject: boolean): Promise<Answer> {

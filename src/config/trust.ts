@@ -28,7 +28,9 @@ export class Trust {
   /** Without `base`, the head's own config is trusted. */
   constructor(head: LoadedConfig, base: LoadedConfig | undefined, failOnInput: string[]) {
     const trusted = base ?? head;
-    [this.#head, this.#trusted, this.#isGuarded] = [head, trusted, base !== undefined];
+    this.#head = head;
+    this.#trusted = trusted;
+    this.#isGuarded = base !== undefined;
     const problem = unknownFailOn(failOnInput, [...(head.rules ?? []), ...(trusted.rules ?? [])]);
     if (problem) throw new UserError(`The input fail-on ${problem}`);
     const configured = this.#choose('fail-on', (config) => listed(config['fail-on']));

@@ -33,10 +33,12 @@ async function versionsOf(revision: Revision, live: boolean, cluster: Cluster) {
   const versions = new Map<string, Version>();
   const seen = sets.stored.map((doc) => doc.body);
   for (const doc of sets.stored) {
-    const [form, current] = [sets.formOf(doc), live && !doc.hook ? sets.liveOf(doc) : 'unknown'];
+    const form = sets.formOf(doc);
+    const current = live && !doc.hook ? sets.liveOf(doc) : 'unknown';
     if (current === 'absent') continue;
     if (isMap(current)) seen.push(current);
-    const [written, stored] = [normalize(doc.body, form, false), normalize(doc.body, form)];
+    const written = normalize(doc.body, form, false);
+    const stored = normalize(doc.body, form);
     // Of the live object, only the fields that the chart sets: the rest is the server's.
     const shown = isMap(current)
       ? viewOf(stored, normalize(current, form), [written])[1]
@@ -49,7 +51,8 @@ async function versionsOf(revision: Revision, live: boolean, cluster: Cluster) {
 
 function planOf(old: Version | undefined, now: Version | undefined): ResourcePlan[] {
   const { doc, schema } = (now ?? old) as Version;
-  const [before, after] = [old?.shown, now?.shown];
+  const before = old?.shown;
+  const after = now?.shown;
   const differences = old && now ? diff(before, after) : [{ path: [], before, after }];
   const intended = new Set(diff(old?.stored, now?.stored).map(({ path }) => JSON.stringify(path)));
   const changes = differences.map((difference) => {
@@ -109,17 +112,16 @@ export async function compareRevisions(
   };
   const version = ({ chart }: Revision) => getText(chart, 'metadata', 'version');
   return {
-    ...{
-      name: to.name,
-      namespace: to.namespace,
-      cluster: cluster.name,
-      chart: getText(to.chart, 'metadata', 'name') ?? '',
-    },
+    name: to.name,
+    namespace: to.namespace,
+    cluster: cluster.name,
+    chart: getText(to.chart, 'metadata', 'name') ?? '',
     chartVersion: { before: version(from), after: version(to) },
     status: resources.length ? 'upgrade' : 'unchanged',
     findings: [...old.findings, ...now.findings],
     sealedValues: new Set(collectSecrets(material, secrets)),
     trace,
-    ...{ resources, values },
+    resources,
+    values,
   };
 }

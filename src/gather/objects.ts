@@ -38,7 +38,8 @@ export class Objects {
   readonly findings: Draft[] = [];
 
   constructor(upgrade: Upgrade, online: Online | undefined) {
-    [this.#upgrade, this.#online] = [upgrade, online];
+    this.#upgrade = upgrade;
+    this.#online = online;
   }
 
   #place(docs: Doc[]): Placed[] {
@@ -102,7 +103,9 @@ export class Objects {
       again: again && this.#place(again),
       crds: this.#place(crds),
     });
-    const [stored, base, head] = [this.#place(storedDocs), side(baseDocs), side(headDocs)];
+    const stored = this.#place(storedDocs);
+    const base = side(baseDocs);
+    const head = side(headDocs);
 
     this.#read([...stored, ...head.objects, ...head.crds]);
     const live = new Map(await Promise.all([...this.#live].map(async ([key, object]) => [key, await object] as const)));
@@ -129,7 +132,8 @@ export class Objects {
     const forms = new Map<string, Form>();
     const formOf = (doc: Placed) =>
       cached(forms, typeOf(doc), (): Form => {
-        const [builtIn, defined] = [isBuiltIn(doc.apiVersion), this.#defined.get(typeOf(doc))];
+        const builtIn = isBuiltIn(doc.apiVersion);
+        const defined = this.#defined.get(typeOf(doc));
         const schema =
           schemas.get(typeOf(doc)) ??
           (builtIn ? builtInFallback : customSchema(defined?.schema as SchemaNode | undefined));

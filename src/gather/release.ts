@@ -86,7 +86,9 @@ class Planner {
   #base: LoadedSource | undefined;
 
   constructor(engine: Engine, target: Target) {
-    [this.#engine, this.#release, this.#baseRelease] = [engine, releaseOf(target), target.base];
+    this.#engine = engine;
+    this.#release = releaseOf(target);
+    this.#baseRelease = target.base;
   }
 
   get #namespace(): string {
@@ -95,10 +97,8 @@ class Planner {
 
   #result(rest: Pick<PlannedRelease, 'status' | 'findings'> & Partial<PlannedRelease>, sets?: Sets): PlannedRelease {
     const { name, environment, context, chart, repo } = this.#release;
-    const [revision, sources] = [
-      this.#history?.baseline,
-      [this.#base, this.#head].filter((source) => source !== undefined),
-    ];
+    const revision = this.#history?.baseline;
+    const sources = [this.#base, this.#head].filter((source) => source !== undefined);
     const parts = {
       names: [name, this.#namespace, this.#head?.chart.name ?? ''],
       sources,
@@ -110,7 +110,10 @@ class Planner {
     };
     const sealedValues = collectRelease(parts, this.#engine.secrets);
     return {
-      ...{ name, environment, namespace: this.#namespace, cluster: this.#engine.clusters?.nameOf(context) },
+      name,
+      environment,
+      namespace: this.#namespace,
+      cluster: this.#engine.clusters?.nameOf(context),
       chart: repo ? `${repo.replace(/\/$/, '')}/${chart}` : chart,
       chartVersion: {
         before: this.#online ? getText(revision?.chart, 'metadata', 'version') : this.#base?.chart.version,
@@ -127,7 +130,8 @@ class Planner {
     if (!cluster) return;
     const reading = readHistory(cluster.client, this.#release.namespace ?? cluster.namespace, this.#release.name);
     const [discovery, history] = await Promise.all([cluster.discovery(), reading]);
-    [this.#online, this.#history] = [{ cluster, discovery }, history];
+    this.#online = { cluster, discovery };
+    this.#history = history;
   }
 
   async #loadSources(): Promise<void> {
@@ -149,7 +153,9 @@ class Planner {
     const installed = this.#online ? history !== undefined : this.#base !== undefined;
     const method = this.#online && !uninstall ? methodOf(args, helm, history) : 'client-side';
     return {
-      ...{ name, method, namespace: this.#namespace },
+      name,
+      method,
+      namespace: this.#namespace,
       operation: uninstall ? 'uninstall' : installed ? 'upgrade' : 'install',
       migrating: method === 'server-side' && !history?.baseline.serverSide,
       takeOwnership: args.takeOwnership,
@@ -187,7 +193,9 @@ class Planner {
   }
 
   async #plan(helm: Helm): Promise<PlannedRelease | undefined> {
-    const [online, history, release] = [this.#online, this.#history, this.#release];
+    const online = this.#online;
+    const history = this.#history;
+    const release = this.#release;
     const deployed = history && docsOf(history.baseline, this.#parsed);
     this.#stored = deployed;
     await this.#loadSources();
@@ -260,7 +268,10 @@ class Planner {
         findings: source ? await locate(drafts, resources, values?.changes ?? [], source, this.#engine) : drafts,
         provides: providedBy(sets, createsNamespace),
         uncompared: uncompared.length > 0,
-        ...{ resources, values, files, trace },
+        resources,
+        values,
+        files,
+        trace,
       },
       sets,
     );
@@ -282,7 +293,8 @@ class Planner {
   #lostItsChart(): boolean {
     const has = (release: Release, { tree }: Engine['head']) =>
       isRemote(release) || tree.isFile(posix.join(release.chart, 'Chart.yaml')) || tree.isFile(release.chart);
-    const [release, { head, base }] = [this.#release, this.#engine];
+    const release = this.#release;
+    const { head, base } = this.#engine;
     // A chart that has moved is still meant to be deployed, and its entry now fails.
     const isNewChart = (file: string) => posix.basename(file) === 'Chart.yaml' && !base.tree.typeAt(file);
     return (

@@ -33,7 +33,13 @@ export async function loadSource(
   const traits = traitsOf(chart, toJson(values.merged));
   const { postRenderer, enableDns } = release.args.privileged;
   return {
-    ...{ release, tree, config, chart, defaults, values, crds },
+    release,
+    tree,
+    config,
+    chart,
+    defaults,
+    values,
+    crds,
     traits: { ...traits, random: traits.random || postRenderer !== undefined || enableDns },
     ownKinds: crds.filter(isCrd).flatMap((crd) => kindsDefinedBy(crd.body)),
   };
@@ -101,6 +107,7 @@ export function compareValues(
     defaults: deployed && release.args.reuse === 'reuse-values' ? deployed.defaults : defaults,
     user: values.merged,
   });
-  const [before, between] = [deployed ?? (base && layers(base)), base ? layers(base) : deployed];
+  const before = deployed ?? (base && layers(base));
+  const between = base ? layers(base) : deployed;
   return before && between ? planValues(before, between, layers(head)) : undefined;
 }

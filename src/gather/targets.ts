@@ -42,7 +42,10 @@ function helmfilesOf(config: LoadedConfig | undefined, tree: Tree, { trust, envi
   return entries.flatMap((entry) => {
     const own = listed(entry.environment);
     return (own.length ? own : [undefined]).map((environment) => ({
-      ...{ path: entry.path, environment, watch: listed(entry.watch), passEnv: trust.passEnv(entry.path, environment) },
+      path: entry.path,
+      environment,
+      watch: listed(entry.watch),
+      passEnv: trust.passEnv(entry.path, environment),
       context: environment && config?.environments?.[environment]?.['kube-context'],
     }));
   });

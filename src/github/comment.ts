@@ -34,7 +34,9 @@ export class StickyComment {
   readonly #key: string;
 
   constructor(api: Api, number: number, key: string) {
-    [this.#api, this.#number, this.#key] = [api, number, key];
+    this.#api = api;
+    this.#number = number;
+    this.#key = key;
   }
 
   /** `GET /user` fails for the workflow's token, and GraphQL works for every kind. */

@@ -32,7 +32,8 @@ function commitIn(payload: Json, ...keys: string[]): string {
 
 function pullRequestEvent(payload: Json, env: NodeJS.ProcessEnv): Event {
   const pull = get(payload, 'pull_request') ?? null;
-  const [head, base] = [commitIn(pull, 'head', 'sha'), commitIn(pull, 'base', 'sha')];
+  const head = commitIn(pull, 'head', 'sha');
+  const base = commitIn(pull, 'base', 'sha');
   const isFork = get(pull, 'head', 'repo', 'full_name') !== get(pull, 'base', 'repo', 'full_name');
   if (isFork && env.GITHUB_EVENT_NAME === 'pull_request_target') {
     throw new UserError(

@@ -18,7 +18,8 @@ export function writeResults(report: Report, labels: MarkdownOptions['labels']):
   const suffix = [environments && digest(environments.join()).slice(0, 8), shard?.index]
     .flatMap((part) => (part ? `-${part}` : []))
     .join('');
-  const [reportFile, markdownFile] = [path.join(folder, `report${suffix}.json`), path.join(folder, `plan${suffix}.md`)];
+  const reportFile = path.join(folder, `report${suffix}.json`);
+  const markdownFile = path.join(folder, `plan${suffix}.md`);
   const markdown = renderMarkdown(report, { labels });
   writeFileSync(reportFile, JSON.stringify(report));
   writeFileSync(markdownFile, markdown);

@@ -27,7 +27,8 @@ export class Publisher {
   readonly #event: Event;
 
   constructor(inputs: Inputs, event: Event) {
-    [this.#inputs, this.#event] = [inputs, event];
+    this.#inputs = inputs;
+    this.#event = event;
   }
 
   get #mayComment(): boolean {
@@ -90,7 +91,8 @@ export class Publisher {
 
   /** `folder` leads from the root of the checkout to where the report's paths start. */
   async publish(planned: Report, files: { changed: ReadonlySet<string>; folder: string }): Promise<void> {
-    const [inputs, { pull, commit }] = [this.#inputs, this.#event];
+    const inputs = this.#inputs;
+    const { pull, commit } = this.#event;
     const thread = await this.#readThread();
     if (thread && this.#isRetargeted(thread)) {
       throw new UserError(

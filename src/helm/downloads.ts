@@ -22,7 +22,8 @@ export class Downloads {
   readonly #charts = new Map<string, Promise<Chart>>();
 
   constructor(helm: () => Promise<Helm>, timeoutSeconds: number) {
-    [this.#helm, this.#timeoutSeconds] = [helm, timeoutSeconds];
+    this.#helm = helm;
+    this.#timeoutSeconds = timeoutSeconds;
   }
 
   async #run(args: string[], env: NodeJS.ProcessEnv = {}): Promise<string> {

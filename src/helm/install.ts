@@ -42,7 +42,8 @@ interface Archive {
 async function install({ tool, version, url, checksumsUrl, member }: Archive, { arch }: Platform): Promise<string> {
   const cache = await import('@actions/tool-cache');
   // Other actions lay out their helm differently, so ours has its own name in the cache.
-  const [entry, name] = [`helm-plan-${tool}`, path.basename(member)];
+  const entry = `helm-plan-${tool}`;
+  const name = path.basename(member);
   const known = cache.find(entry, version, arch);
   if (known) return path.join(known, name);
 

@@ -16,7 +16,8 @@ export class ChartLoader {
   readonly #read = new Map<string, WeakRef<Promise<Chart>>>();
 
   constructor(tree: Tree, downloads: Downloads) {
-    [this.#tree, this.#downloads] = [tree, downloads];
+    this.#tree = tree;
+    this.#downloads = downloads;
   }
 
   async #readFolder(folder: string): Promise<Chart> {
@@ -38,15 +39,14 @@ export class ChartLoader {
     const chartFile = posix.join(folder, 'Chart.yaml');
     if (above.includes(folder)) throw new FileError(chartFile, undefined, 'depends on itself.');
     const { allows, readLock } = await import('./lock.ts');
-    const [lock, trail] = [readLock(chart, folder), [...above, folder]];
+    const lock = readLock(chart, folder);
+    const trail = [...above, folder];
 
     const resolved = await Promise.all(
       chart.dependencies.map(async (dependency) => {
         const { name, repository } = dependency;
-        const [version, source] = [
-          lock.versionOf(dependency) ?? dependency.version,
-          localDependency(folder, dependency),
-        ];
+        const version = lock.versionOf(dependency) ?? dependency.version;
+        const source = localDependency(folder, dependency);
         const vendored = chart.subcharts.find(
           (sub) => sub.name === name && (!repository || allows(version, sub.version)),
         );

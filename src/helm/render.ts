@@ -144,7 +144,9 @@ async function renderNow(source: Source, context: RenderContext, second: boolean
     ...(postRenderer
       ? [`--post-renderer=${postRenderer}`, ...postRendererArgs.map((arg) => `--post-renderer-args=${arg}`)]
       : []),
-    ...['--', release.name, archive],
+    '--',
+    release.name,
+    archive,
   ];
   const options: RunOptions = {
     cwd: postRenderer ? await source.tree.checkOut() : path.dirname(archive),

@@ -72,7 +72,8 @@ export async function readHistory(client: Client, namespace: string, name: strin
   if (!found.some(isDeployed)) found = await find(client, namespace, `name=${name}`);
   const [last] = found;
   if (!last || label(last, 'status') === 'uninstalled') return undefined;
-  const [newest, deployed] = [decodeRevision(last), found.find(isDeployed)];
+  const newest = decodeRevision(last);
+  const deployed = found.find(isDeployed);
   return { newest, baseline: deployed && deployed !== last ? decodeRevision(deployed) : newest };
 }
 
@@ -109,11 +110,9 @@ export async function readInventory(client: Client, home: string, only?: string)
   try {
     for (const resource of storageResources()) {
       for await (const record of records(client, resource, only, 'status!=superseded')) {
-        const [name, namespace, version] = [
-          label(record, 'name'),
-          getText(record, 'metadata', 'namespace') ?? '',
-          Number(label(record, 'version')),
-        ];
+        const name = label(record, 'name');
+        const namespace = getText(record, 'metadata', 'namespace') ?? '';
+        const version = Number(label(record, 'version'));
         if (version <= (newest.get(`${namespace}/${name}`)?.version ?? 0)) continue;
         newest.set(`${namespace}/${name}`, {
           name,

@@ -19,7 +19,9 @@ const TOKEN = /\/\*[\s\S]*?(?:\*\/|$)|"(?:[^"\\\n]|\\.)*"|`[^`]*`|\}\}|[^"`/}]+|
 
 /** Rewrites the code inside each `{{ }}`, and returns that code, with strings and without comments. */
 function scanActions(text: string, rewrite = (code: string) => code): { code: string; text: string } {
-  let [code, result, done] = ['', '', 0];
+  let code = '';
+  let result = '';
+  let done = 0;
   for (let open = text.indexOf('{{'); open >= 0; open = text.indexOf('{{', done)) {
     result += text.slice(done, open + 2);
     done = open + 2;

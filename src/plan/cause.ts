@@ -24,12 +24,14 @@ export function versionsOf(slot: Slot, form: Form): Versions {
       ? (markGenerated(object, normalize(side.again.body, form)) as JsonMap)
       : object;
   };
-  const [rendered, head] = [read(slot.base), read(slot.head)];
+  const rendered = read(slot.base);
+  const head = read(slot.head);
   // The stored manifest cannot be rendered again, so the head says what in it is generated.
   const base = rendered && slot.base?.standIn ? (markLike(rendered, [head]) as JsonMap) : rendered;
   const marker = (templates: Maybe[]) => (object: JsonMap) =>
     varies(slot.base) || varies(slot.head) ? (markLike(object, templates) as JsonMap) : object;
-  const [markOld, markNew] = [marker([base, head]), marker([head, base])];
+  const markOld = marker([base, head]);
+  const markNew = marker([head, base]);
   return { stored: slot.stored && markOld(normalize(slot.stored.body, form)), base, head, markOld, markNew };
 }
 

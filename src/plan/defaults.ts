@@ -163,7 +163,8 @@ export const applyDefaults = (type: string | undefined, value: JsonMap): JsonMap
 
 /** An update of a Service keeps what the server allocated, and drops what the new type has no use for. */
 export function settleService(live: JsonMap, next: JsonMap): JsonMap {
-  const [old, spec] = [getMap(live, 'spec'), getMap(next, 'spec')];
+  const old = getMap(live, 'spec');
+  const spec = getMap(next, 'spec');
   const addresses = ['clusterIP', 'clusterIPs', 'ipFamilies', 'ipFamilyPolicy'];
   const external = spec.type === 'NodePort' || spec.type === 'LoadBalancer';
   const unused = [

@@ -36,7 +36,8 @@ function pairItems(before: Json[], after: Json[]): Pair[] {
   const field = identityField(before, after);
   if (field) {
     const byName = (list: Json[]) => new Map(namesIn(list, field).map((name, i) => [name, list[i]]));
-    const [old, now] = [byName(before), byName(after)];
+    const old = byName(before);
+    const now = byName(after);
     return mergedOrder([...old.keys()], [...now.keys()]).map((value) => ({
       step: { field, value },
       before: old.get(value),
@@ -44,7 +45,8 @@ function pairItems(before: Json[], after: Json[]): Pair[] {
     }));
   }
   return align(before.map(toJson), after.map(toJson)).flatMap((run) => {
-    const [old, now] = [range(run.before), range(run.after)];
+    const old = range(run.before);
+    const now = range(run.after);
     return range([0, Math.max(old.length, now.length)]).map((n) => ({
       step: now[n] ?? old[n] ?? 0,
       before: before[old[n] ?? -1],
@@ -73,7 +75,8 @@ export function reorderOf(before: Maybe, after: Maybe): { before: string[]; afte
   if (!Array.isArray(before) || !Array.isArray(after)) return undefined;
   const field = identityField(before, after);
   if (!field) return undefined;
-  const [old, now] = [new Set(namesIn(before, field)), new Set(namesIn(after, field))];
+  const old = new Set(namesIn(before, field));
+  const now = new Set(namesIn(after, field));
   const order = { before: [...old].filter((name) => now.has(name)), after: [...now].filter((name) => old.has(name)) };
   return equal(order.before, order.after) ? undefined : order;
 }

@@ -6,7 +6,9 @@ import { identityField, stepInto, stepTo } from './path.ts';
  * Text that differs between two renders of one chart is generated. It is put between two Unicode noncharacters, so
  * that it still compares as it did, and later stages can hide it or look past it.
  */
-const [OPEN, CLOSE, NEWLINE] = ['\uFDD0', '\uFDD1', '\uFDD2'];
+const OPEN = '\uFDD0';
+const CLOSE = '\uFDD1';
+const NEWLINE = '\uFDD2';
 const SPAN = /\uFDD0[^\uFDD0\uFDD1\n]*\uFDD1/g;
 /** A bcrypt hash or a long run of base64 is one token, or its punctuation could look like fixed text. */
 const TOKEN = /\$2[aby]\$\d\d\$[./A-Za-z0-9]{53}|[A-Za-z0-9+/]{24,}={0,2}|[A-Za-z0-9]+|[\s\S]/g;
@@ -38,7 +40,8 @@ const joinLines = (lines: string[]) =>
 function markLine(line: string, other: string): string {
   if (line === other) return line;
   if (line.includes(NEWLINE)) return line.replace(/-----BEGIN .*-----/, mark);
-  const [ours, theirs] = [line.match(TOKEN) ?? [], other.match(TOKEN) ?? []];
+  const ours = line.match(TOKEN) ?? [];
+  const theirs = other.match(TOKEN) ?? [];
   const isWord = (token = '') => /^[A-Za-z0-9]|^.{24}/.test(token);
   if (
     ours.length === theirs.length &&
@@ -57,7 +60,8 @@ function markLine(line: string, other: string): string {
 }
 
 function markText(text: string, other: string): string {
-  const [ours, theirs] = [linesOf(text), linesOf(other)];
+  const ours = linesOf(text);
+  const theirs = linesOf(other);
   if (ours.length === theirs.length) return joinLines(ours.map((line, i) => markLine(line, theirs[i] ?? '')));
   return joinLines(
     align(ours, theirs).flatMap(({ same, before }) => {
@@ -86,7 +90,8 @@ function matchLine(line: string, template: string): string | undefined {
   const suffix = rest.pop() ?? '';
   const end = line.length - suffix.length;
   if (!line.startsWith(prefix) || !line.endsWith(suffix) || end < prefix.length) return undefined;
-  let [result, from] = [prefix, prefix.length];
+  let result = prefix;
+  let from = prefix.length;
   for (const fixed of rest) {
     const found = line.indexOf(fixed, from + 1);
     if (found < 0 || found + fixed.length > end) return undefined;

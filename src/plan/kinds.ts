@@ -12,11 +12,30 @@ export interface KindInfo {
 }
 
 const builtInGroups = new Set([
-  ...['', 'apps', 'autoscaling', 'batch', 'extensions', 'policy'],
+  '',
+  'apps',
+  'autoscaling',
+  'batch',
+  'extensions',
+  'policy',
   ...[
-    ...['admissionregistration', 'apiextensions', 'authentication', 'authorization', 'certificates', 'coordination'],
-    ...['discovery', 'events', 'flowcontrol.apiserver', 'internal.apiserver', 'networking', 'node'],
-    ...['rbac.authorization', 'resource', 'scheduling', 'storage', 'storagemigration'],
+    'admissionregistration',
+    'apiextensions',
+    'authentication',
+    'authorization',
+    'certificates',
+    'coordination',
+    'discovery',
+    'events',
+    'flowcontrol.apiserver',
+    'internal.apiserver',
+    'networking',
+    'node',
+    'rbac.authorization',
+    'resource',
+    'scheduling',
+    'storage',
+    'storagemigration',
   ].map((group) => `${group}.k8s.io`),
 ]);
 

@@ -37,7 +37,8 @@ export function place(doc: Doc, releaseNamespace: string, namespaced: boolean): 
 }
 
 function toDocs(body: Json, source: string, duplicateKey?: string): Doc[] {
-  const [apiVersion, kind] = [getText(body, 'apiVersion'), getText(body, 'kind')];
+  const apiVersion = getText(body, 'apiVersion');
+  const kind = getText(body, 'kind');
   if (!isMap(body) || !apiVersion || !kind) {
     throw new FileError(source, undefined, 'a rendered document has no apiVersion or no kind.');
   }

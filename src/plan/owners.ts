@@ -44,7 +44,9 @@ export const ownsWhole = ({ fields }: Owner): boolean => isEmpty(fields) || '.' 
 
 /** Who last wrote the value at `path`, and whether it is part of a list or map that has one owner as a whole. */
 export function managersAt(live: JsonMap, path: Path, root: Schema): { managers: string[]; atomic: boolean } {
-  let [owners, schema, atomic] = [cached(parsedOwners, live, () => ownersOf(live)), root, false];
+  let owners = cached(parsedOwners, live, () => ownersOf(live));
+  let schema = root;
+  let atomic = false;
   let value: Maybe = live;
   for (const step of path) {
     const keys = schema.listKeys;

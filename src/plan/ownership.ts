@@ -4,7 +4,8 @@ import type { Upgrade } from './types.ts';
 type Release = Pick<Upgrade, 'name' | 'namespace'>;
 
 const MANAGED_BY = 'app.kubernetes.io/managed-by';
-const [NAME, NAMESPACE] = ['meta.helm.sh/release-name', 'meta.helm.sh/release-namespace'];
+const NAME = 'meta.helm.sh/release-name';
+const NAMESPACE = 'meta.helm.sh/release-namespace';
 
 /** The object as Helm sends it: with the label and annotations that decide ownership. */
 export function withOwnership(body: JsonMap, release: Release): JsonMap {

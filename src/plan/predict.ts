@@ -62,7 +62,8 @@ export function predict(write: Write, upgrade: Upgrade): Prediction {
     intended = normalize(mergePatch(merged, undefined, target) as JsonMap, form);
   } else if (form.secret && stored && next.data) {
     // A key that leaves `stringData` is never removed from `data`.
-    const [old, now] = [decodeSecret(stored), decodeSecret(target)];
+    const old = decodeSecret(stored);
+    const now = decodeSecret(target);
     const left = (key: string) => get(old, 'data', key) !== undefined && get(now, 'data', key) === undefined;
     intended = { ...next, data: mapValues(getMap(next, 'data'), (value, key) => (left(key) ? undefined : value)) };
   }

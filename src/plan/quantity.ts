@@ -31,7 +31,11 @@ export function canonicalQuantity(value: Maybe): string | undefined {
   if (nanos === 0n) return '0';
   const binary = style === 'binary' && nanos % UNIT === 0n && nanos >= 1024n * UNIT;
   const [base, suffixes] = binary ? [1024n, binarySuffixes] : [1000n, decimalSuffixes];
-  let [amount, step] = [binary ? nanos / UNIT : nanos, 0];
-  while (amount % base === 0n && step < suffixes.length - 1) [amount, step] = [amount / base, step + 1];
+  let amount = binary ? nanos / UNIT : nanos;
+  let step = 0;
+  while (amount % base === 0n && step < suffixes.length - 1) {
+    amount = amount / base;
+    step = step + 1;
+  }
   return `${amount}${style === 'exponent' && step !== 3 ? `e${step * 3 - 9}` : suffixes[step]}`;
 }

@@ -17,7 +17,8 @@ function planCreate(slot: Present, sets: Sets, target: JsonMap): ResourcePlan {
   const { doc, name } = slot.head;
   const form = sets.formOf(doc);
   const versions = versionsOf(slot, form);
-  const [after, next] = [versions.markNew(normalize(doc.body, form, false)), normalize(doc.body, form)];
+  const after = versions.markNew(normalize(doc.body, form, false));
+  const next = normalize(doc.body, form);
   const deletedByHand = slot.stored?.id === doc.id;
   const found = causeOf(whole(undefined, after), versions);
   // A generated name makes a new object out of one that has not changed.
@@ -39,7 +40,8 @@ function planCreate(slot: Present, sets: Sets, target: JsonMap): ResourcePlan {
 }
 
 function planRemoval(slot: Slot, doc: Placed, sets: Sets, action: Action, note?: string): ResourcePlan {
-  const [form, live] = [sets.formOf(doc), sets.liveOf(doc)];
+  const form = sets.formOf(doc);
+  const live = sets.liveOf(doc);
   const versions = versionsOf(slot, form);
   const before = versions.markOld(normalize(doc.body, form, false));
   const cause = slot.head ? 'generated' : slot.base ? 'pr' : 'undeployed';
@@ -70,7 +72,8 @@ function planDelete(slot: Slot, doc: Placed, sets: Sets): ResourcePlan[] {
 function planPresent(slot: Present, sets: Sets): ResourcePlan[] {
   const { upgrade } = sets;
   const { doc } = slot.head;
-  const [live, target] = [sets.liveOf(doc), withOwnership(doc.body, upgrade)];
+  const live = sets.liveOf(doc);
+  const target = withOwnership(doc.body, upgrade);
   const stored = slot.stored?.id === doc.id ? slot.stored : undefined;
   if (live === 'absent' || (live === 'unknown' && !stored)) return [planCreate(slot, sets, target)];
   if (isUntouched(slot, live, upgrade)) return [];
@@ -116,7 +119,8 @@ function planCrd(slot: Slot, sets: Sets): ResourcePlan[] {
   const { head, base } = slot;
   if (!head) return [];
   const { doc } = head;
-  const [live, installs] = [sets.liveOf(doc), upgrade.operation === 'install'];
+  const live = sets.liveOf(doc);
+  const installs = upgrade.operation === 'install';
   const applies = installs && upgrade.method === 'server-side';
   if (live === 'unknown' && !installs && base?.doc.body === doc.body) return [];
 

@@ -45,7 +45,8 @@ export function serverSideApply(live: JsonMap, head: JsonMap, root: Schema, migr
     }
     const keys = schema.listKeys;
     if (!Array.isArray(now) || !keys || !(Array.isArray(next) || next == null)) return undefined;
-    const [have, want] = [indexItems(now, keys, schema), indexItems(next, keys, schema)];
+    const have = indexItems(now, keys, schema);
+    const want = indexItems(next, keys, schema);
     return interleave(have.keys(), want.keys()).flatMap((id, index) => {
       const step = stepTo(have.get(id) ?? want.get(id) ?? null, index, keys[0]);
       const item = merge(have.get(id), want.get(id), below(place, id, step, schema.item, false));

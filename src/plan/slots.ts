@@ -20,7 +20,8 @@ export interface Slot {
 }
 
 function withSecondRender({ objects, again = [], standIn }: Omit<Side, 'crds'>): Rendered[] {
-  const [first, second] = [new Set(objects.map((doc) => doc.id)), new Map(again.map((doc) => [doc.id, doc]))];
+  const first = new Set(objects.map((doc) => doc.id));
+  const second = new Map(again.map((doc) => [doc.id, doc]));
   const origin = (doc: Placed) => `${doc.source} ${doc.kind}`;
   const strays = groupBy(
     again.filter((doc) => !first.has(doc.id)),

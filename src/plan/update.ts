@@ -70,7 +70,8 @@ export function planUpdate({ slot, live, target, form }: Update, upgrade: Upgrad
   const owned = !live || belongsTo(live, upgrade);
   const written = [stored, owned ? doc.body : target].map((body) => body && normalize(body, form, false));
   const views = viewOf(current, intended, written);
-  const [before, after] = [versions.markOld(views[0]), versions.markNew(views[1])];
+  const before = versions.markOld(views[0]);
+  const after = versions.markNew(views[1]);
   const conflicting = upgrade.forceConflicts ? [] : conflicts;
   const conflictPaths = conflicting.map(({ path }) => formatPath(path));
 

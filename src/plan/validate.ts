@@ -40,7 +40,8 @@ export function checkShape(value: Maybe, schema: Schema, path: Path = [], found:
   }
   if (value === undefined || value === null) return found;
   const invalid = (reason: string) => found.push({ type: 'invalid', path, reason });
-  const [wanted, actual] = [schema.node.type, typeOf(value)];
+  const wanted = schema.node.type;
+  const actual = typeOf(value);
   const union = schema.name === 'JSONSchemaProps';
   if (wanted && wanted !== actual && !(wanted === 'number' && actual === 'integer') && !union) {
     invalid(`must be of type ${wanted}, not ${actual}${wanted === 'string' ? ' (quote it)' : ''}`);
@@ -49,7 +50,9 @@ export function checkShape(value: Maybe, schema: Schema, path: Path = [], found:
   } else if (schema.node.format === 'byte' && !isBase64(String(value).replace(/[\r\n]/g, ''))) {
     invalid('is not base64');
   } else if (Array.isArray(value)) {
-    const [keys, field, seen] = [schema.listKeys, identityField(value), new Set<string>()];
+    const keys = schema.listKeys;
+    const field = identityField(value);
+    const seen = new Set<string>();
     for (const [i, item] of value.entries()) {
       const key = keys && itemKey(item, keys, schema);
       if (key && seen.has(key)) {

@@ -7,7 +7,8 @@ import type { Change } from './types.ts';
 /** How Helm layers values files: maps merge, anything else is replaced. */
 export function mergeValues(under: JsonMap, over: JsonMap): JsonMap {
   return buildMap(keysOf(under, over), (key) => {
-    const [below, above] = [get(under, key), get(over, key)];
+    const below = get(under, key);
+    const above = get(over, key);
     return isMap(below) && isMap(above) ? mergeValues(below, above) : above === undefined ? below : above;
   });
 }
@@ -38,7 +39,8 @@ interface Layers {
 export function planValues(stored: Layers, base: Layers, head: Layers): ValuesPlan {
   const effective = ({ defaults, user }: Layers) => effectiveValues(defaults, user);
   const versions = { stored: effective(stored), base: effective(base), head: effective(head) };
-  const [before, after] = [versions.stored, versions.head];
+  const before = versions.stored;
+  const after = versions.head;
   const dropped: Path[] = [];
   forEachLeaf(stored.user, (_, path) => {
     const isSet = [base, head].some(({ user }) => at(user, path) !== undefined);

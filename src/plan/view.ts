@@ -9,7 +9,8 @@ function trim(value: Json, other: Maybe, charts: Maybe[], isAfter: boolean): Jso
   if (!written.length) return value;
   if (isMap(value)) {
     return mapValues(value, (child, key) => {
-      const [theirs, below] = [get(other, key), written.map((chart) => get(chart, key))];
+      const theirs = get(other, key);
+      const below = written.map((chart) => get(chart, key));
       if (below.some((chart) => chart !== undefined)) return trim(child, theirs, below, isAfter);
       const isNewDefault = isAfter && theirs === undefined;
       return isMap(other) && !equal(child, theirs) && !isNewDefault && !echoes.has(key) ? child : undefined;
@@ -19,7 +20,8 @@ function trim(value: Json, other: Maybe, charts: Maybe[], isAfter: boolean): Jso
   if (!field) return value;
   return value.flatMap((item, i) => {
     const step = stepTo(item, i, field);
-    const [theirs, below] = [stepInto(other, step), written.map((chart) => stepInto(chart, step))];
+    const theirs = stepInto(other, step);
+    const below = written.map((chart) => stepInto(chart, step));
     const foreign = below.every((chart) => chart === undefined) && equal(item, theirs);
     return foreign ? [] : [trim(item, theirs, below, isAfter)];
   });

@@ -46,8 +46,15 @@ export const noPlanRules: readonly string[] = ['render-error', 'cluster-error', 
 
 /** The real upgrade will fail. The last often ends before that runs, which is why it is only a warning. */
 export const failureRules: readonly string[] = [
-  ...['immutable-field', 'ownership-conflict', 'field-conflict', 'removed-api', 'server-rejected'],
-  ...['missing-crd', 'release-stuck', 'release-too-large', 'release-pending'],
+  'immutable-field',
+  'ownership-conflict',
+  'field-conflict',
+  'removed-api',
+  'server-rejected',
+  'missing-crd',
+  'release-stuck',
+  'release-too-large',
+  'release-pending',
 ];
 
 /** A finding that has not been redacted yet. */

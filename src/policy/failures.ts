@@ -37,7 +37,10 @@ function problems(plan: ResourcePlan, { method }: Upgrade): Draft[] {
   const cause = leadingCause(plan.changes);
   const strict = method === 'server-side';
   const draft = (rule: Draft['rule'], path: Path, rest: string): Draft => ({
-    ...{ rule, cause, about: plan, path },
+    rule,
+    cause,
+    about: plan,
+    path,
     message: `${code(formatPath(path))} ${rest}`,
   });
   // One wrong type makes the checks of values around it meaningless.
@@ -82,7 +85,8 @@ export function unservedKinds(sets: Sets, isServed: (doc: Placed) => boolean): D
   const { head, base, stored, upgrade } = sets;
   const defined = (docs: Placed[]) =>
     new Set(docs.filter(isCrd).flatMap((crd) => kindsDefinedBy(crd.body).map(typeOf)));
-  const [inCrdsFolder, inTemplates] = [defined(head.crds), defined(head.objects)];
+  const inCrdsFolder = defined(head.crds);
+  const inTemplates = defined(head.objects);
   const isMissing = (doc: Placed) => {
     if (isServed(doc) || (upgrade.operation === 'install' && inCrdsFolder.has(typeOf(doc)))) return false;
     if (!doc.hook) return true;
@@ -96,10 +100,8 @@ export function unservedKinds(sets: Sets, isServed: (doc: Placed) => boolean): D
   const inHead = groupBy(applied.filter(isMissing), typeOf);
   const fresh = [...inHead].map(([type, [doc]]): Draft => {
     const cause: Cause = [...base.crds, ...base.objects].some((other) => typeOf(other) === type) ? 'undeployed' : 'pr';
-    const [about, served] = [
-      { doc, name: doc.name },
-      `The cluster does not serve ${code(doc.kind)} in ${code(doc.apiVersion)}`,
-    ];
+    const about = { doc, name: doc.name };
+    const served = `The cluster does not serve ${code(doc.kind)} in ${code(doc.apiVersion)}`;
     if (isBuiltIn(doc.apiVersion)) {
       return { rule: 'removed-api', cause, about, message: `${served}. Move to an API version that it serves.` };
     }

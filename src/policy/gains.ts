@@ -37,7 +37,8 @@ function podPrivileges(object: JsonMap): Trait[] {
   }
   for (const list of ['initContainers', 'containers']) {
     for (const container of getList(pod, list)) {
-      const [who, context] = [code(named(container).value), get(container, 'securityContext')];
+      const who = code(named(container).value);
+      const context = get(container, 'securityContext');
       const inContext = (present: unknown, text: string, key: string) =>
         add(present, `${who} ${text}`, list, named(container), 'securityContext', key);
       inContext(get(context, 'privileged'), 'is privileged', 'privileged');
@@ -61,7 +62,8 @@ function grants(role: JsonMap): Trait[] {
     targets(rule).flatMap((target) =>
       strings(rule, 'verbs').map((verb): Trait => {
         const covers = (old: Json) => {
-          const [names, oldNames] = [strings(rule, 'resourceNames'), strings(old, 'resourceNames')];
+          const names = strings(rule, 'resourceNames');
+          const oldNames = strings(old, 'resourceNames');
           return (
             includes(targets(old), target) &&
             includes(strings(old, 'verbs'), verb) &&
@@ -126,7 +128,9 @@ function gained(
     const texts = new Set(object && traitsOf(object, type).map(identityOf));
     return (trait: Trait) => object !== undefined && (trait.coveredBy?.(object) ?? texts.has(identityOf(trait)));
   };
-  const [had, inBase, inStored] = [holder(current), holder(base), holder(stored)];
+  const had = holder(current);
+  const inBase = holder(base);
+  const inStored = holder(stored);
   const ignored = plan.changes.filter((change) => change.ignored).map((change) => formatPath(change.path));
   const live = plan.changes.filter(counts).map((change) => formatPath(change.path));
   const overlaps = (paths: string[], path: string) =>

@@ -1,11 +1,13 @@
 const endingsOf = (text: string) => {
-  const [crlf, lf] = [text.includes('\r\n'), /(^|[^\r])\n/.test(text)];
+  const crlf = text.includes('\r\n');
+  const lf = /(^|[^\r])\n/.test(text);
   return crlf && lf ? 'mixed line endings' : crlf ? 'CRLF' : lf ? 'LF' : undefined;
 };
 
 /** Differences of a whole text that its lines do not show. */
 export function textDifferences(before: string, after: string): string[] {
-  const [old, now] = [endingsOf(before), endingsOf(after)];
+  const old = endingsOf(before);
+  const now = endingsOf(after);
   const ends = after.endsWith('\n');
   return [
     ...(old && now && old !== now ? [`${old} → ${now}`] : []),

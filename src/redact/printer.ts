@@ -254,7 +254,8 @@ export class Printer {
       (pair, below) => this.#compare(pair.before, pair.after, below, selected),
       note,
     );
-    const [order, header] = [reorderOf(before, after), this.#rows[start]];
+    const order = reorderOf(before, after);
+    const header = this.#rows[start];
     if (!order || !header || (selected && !selected.notes.has(formatPath(place.path)))) return;
     const names = (list: string[]) => visible(this.#order(list, place, [before, after]).join(', '));
     Object.assign(header, { mark: '!', note: `order changes: ${names(order.before)} → ${names(order.after)}` });
@@ -273,7 +274,8 @@ export class Printer {
       } else if (selected.notes.has(path)) {
         const start = this.#rows.length;
         this.#compare(before, after, place);
-        const [first, note] = [this.#rows.slice(start).find((row) => row.mark !== ' '), selected.notes.get(path)];
+        const first = this.#rows.slice(start).find((row) => row.mark !== ' ');
+        const note = selected.notes.get(path);
         if (first && note) first.note = first.note ? `${first.note}; ${note}` : note;
       }
       return;

@@ -50,7 +50,8 @@ export function collapse(rows: Row[], context: number): Shown[] {
     `${mark} ${' '.repeat(indent - 2 * dashes)}${'- '.repeat(dashes)}${text()}${note ? `    # ${note}` : ''}`.trimEnd() ||
     mark;
   const gap = (next: number) => {
-    const [size, first] = [next - last - 1, rows[last + 1]];
+    const size = next - last - 1;
+    const first = rows[last + 1];
     // On the way down to a change, the parents speak for themselves.
     if (!first || size < 1 || !(near.has(last) || near.has(next))) return;
     if (size === 1 && shown.has(parents[last + 1] ?? -1)) lines.push(format(first));

@@ -32,8 +32,10 @@ export const sameLookNote = (before: string, after: string): string | undefined 
 export function textDiffRows(before: string, after: string, indent: number, hide: Hide): Row[] {
   const endingsChange = textDifferences(before, after).some((difference) => difference.includes('→'));
   const split = (text: string) => linesOf(endingsChange ? text.replaceAll('\r\n', '\n') : text);
-  const [old, now] = [split(before), split(after)];
-  const [showOld, showNew] = [shownLines(before, hide), shownLines(after, hide)];
+  const old = split(before);
+  const now = split(after);
+  const showOld = shownLines(before, hide);
+  const showNew = shownLines(after, hide);
   const row = (mark: Mark, i: number, note?: string): Row => ({
     mark,
     indent,
@@ -43,7 +45,8 @@ export function textDiffRows(before: string, after: string, indent: number, hide
   const comparable = (lines: string[]) => lines.map((line) => replaceGenerated(line, GENERATED));
 
   return align(comparable(old), comparable(now)).flatMap((run) => {
-    const [from, to] = [range(run.before), range(run.after)];
+    const from = range(run.before);
+    const to = range(run.after);
     const block = (start: number, end?: number) => [
       ...from.slice(start, end).map((i) => row('-', i)),
       ...to.slice(start, end).map((i) => row('+', i)),
@@ -53,7 +56,8 @@ export function textDiffRows(before: string, after: string, indent: number, hide
     let pending = 0;
     for (const [n, i] of from.entries()) {
       const j = to[n] as number;
-      const [a, b] = [old[i] ?? '', now[j] ?? ''];
+      const a = old[i] ?? '';
+      const b = now[j] ?? '';
       const note =
         a === b ? undefined : (sameLookNote(a, b) ?? (showOld(i) === showNew(j) ? 'a hidden part changes' : undefined));
       if (a !== b && !note) continue;

@@ -124,7 +124,8 @@ export function renderMarkdown(
       .slice(0, 1)
       .map(({ text }) => alert('NOTE', [prose(text)])),
   ];
-  const [gate, end] = [gateAlerts(report, labels), footer(report, more)];
+  const gate = gateAlerts(report, labels);
+  const end = footer(report, more);
   const budget = new Budget(bytes - RESERVE - [...title, ...gate, end].reduce((sum, text) => sum + sizeOf(text), 0));
 
   const leftOut: string[] = [];

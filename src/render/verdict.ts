@@ -24,11 +24,9 @@ const changes = (release: ReportedRelease) => release.resources.some(hasEffect);
 export function headline(report: Report): string {
   const { releases, findings, gate } = report;
   const share = (n: number) => (n === releases.length ? count(n, 'release') : `${n} of ${releases.length} releases`);
-  const [broken, failing, changing] = [
-    releases.filter((release) => release.status === 'error').length,
-    releases.filter(willFail).length,
-    releases.filter(changes).length,
-  ];
+  const broken = releases.filter((release) => release.status === 'error').length;
+  const failing = releases.filter(willFail).length;
+  const changing = releases.filter(changes).length;
   const removed = releases.filter((release) => release.status === 'removed' && !changes(release)).length;
   const problems = [
     ...(findings.some((finding) => finding.severity === 'error') ? ['the plan is incomplete'] : []),
@@ -97,10 +95,8 @@ function imageChanges(resources: ReportedResource[]): string[] {
 /** What a reviewer should know about a release before reading its diff. */
 export function effectsOf(release: ReportedRelease): string[] {
   const all = release.resources.flatMap((resource) => resource.changes).filter((change) => !change.ignored);
-  const [drifted, undeployed] = [
-    all.filter((c) => c.drift).length,
-    all.filter((c) => c.cause === 'undeployed' && !c.folded).length,
-  ];
+  const drifted = all.filter((c) => c.drift).length;
+  const undeployed = all.filter((c) => c.cause === 'undeployed' && !c.folded).length;
   const restarts = release.findings.filter((f) => f.rule === 'rollout').map((f) => f.resource?.split('/').at(-1) ?? '');
   const images = imageChanges(release.resources);
   return [

@@ -22,7 +22,8 @@ export async function listChartFiles(
   const files = new Map<string, string>();
   const walk = (real: string, inChart: string, above: string[]) => {
     for (const [name, type] of tree.list(real)) {
-      const [file, here] = [posix.join(inChart, name), posix.join(real, name)];
+      const file = posix.join(inChart, name);
+      const here = posix.join(real, name);
       // Helm follows a link before it looks at the rules, so even an ignored one must lead somewhere.
       if (type !== 'link' && ignores(file, type !== 'file')) continue;
       if (type === 'link' && ignores(file, true) && ignores(file, false) && !tree.isBrokenLink(here)) continue;

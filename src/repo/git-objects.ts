@@ -9,7 +9,9 @@ export interface GitObject {
 export function objectReader(git: ChildProcessWithoutNullStreams): (name: string) => Promise<GitObject | undefined> {
   const waiting: ((object: GitObject | undefined) => void)[] = [];
   let chunks: Buffer[] = [];
-  let [have, need, ended] = [0, 1, false];
+  let have = 0;
+  let need = 1;
+  let ended = false;
   git.stdout.on('data', (chunk: Buffer) => {
     chunks.push(chunk);
     have += chunk.length;
@@ -24,7 +26,8 @@ export function objectReader(git: ChildProcessWithoutNullStreams): (name: string
       waiting.shift()?.(size === -1 ? undefined : { id, content: data.subarray(body, need - 1) });
       data = data.subarray(need);
     }
-    [chunks, have] = [[data], data.length];
+    chunks = [data];
+    have = data.length;
   });
   const end = () => {
     ended = true;

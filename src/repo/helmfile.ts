@@ -86,7 +86,9 @@ function flagsOf(
   const escaped = (text: unknown) => String(text ?? '').replace(/[{},]/g, '\\$&');
   const sets = (key: string, flag: string) =>
     getList(entry, key).map((item) => {
-      const [name, file, values] = [escaped(get(item, 'name')), getText(item, 'file'), getList(item, 'values')];
+      const name = escaped(get(item, 'name'));
+      const file = getText(item, 'file');
+      const values = getList(item, 'values');
       if (file) return `--set-file=${name}=${inRepo(file)}`;
       return `${flag}=${name}=${values.length ? `{${values.map(escaped).join(',')}}` : escaped(get(item, 'value'))}`;
     });
@@ -107,7 +109,8 @@ function flagsOf(
 }
 
 function toRelease(entry: Json, state: JsonMap, source: string, file: Helmfile): Release {
-  const [name = '', chart = ''] = [getText(entry, 'name'), getText(entry, 'chart')];
+  const name = getText(entry, 'name') ?? '';
+  const chart = getText(entry, 'chart') ?? '';
   const refuse = (reason: string) =>
     new FileError(source, undefined, `the release "${name}" cannot be planned: ${reason}`);
   const feature = unsupported.find((key) => get(entry, key) !== undefined);
@@ -116,10 +119,8 @@ function toRelease(entry: Json, state: JsonMap, source: string, file: Helmfile):
   const inRepo = (relative: string) =>
     posix.isAbsolute(relative) ? withoutScratchPaths(relative) : posix.join(posix.dirname(source), relative);
   const repository = getList(state, 'repositories').find((item) => chart.startsWith(`${getText(item, 'name')}/`));
-  const [url, remoteName] = [
-    getText(repository, 'url')?.replace(/\/$/, ''),
-    chart.slice(`${getText(repository, 'name')}/`.length),
-  ];
+  const url = getText(repository, 'url')?.replace(/\/$/, '');
+  const remoteName = chart.slice(`${getText(repository, 'name')}/`.length);
   const isOci = get(repository, 'oci') === true;
   const where = !url
     ? { chart: chart.includes('://') ? chart : inRepo(chart) }
@@ -148,7 +149,8 @@ function toRelease(entry: Json, state: JsonMap, source: string, file: Helmfile):
 
 /** The releases that `helmfile apply` would work on. */
 export async function helmfileReleases(tree: Tree, file: Helmfile, tools: HelmfileTools): Promise<Release[]> {
-  const [output, copy] = [await buildHelmfile(tree, file, tools, true), await tree.checkOut()];
+  const output = await buildHelmfile(tree, file, tools, true);
+  const copy = await tree.checkOut();
   return output.split(/^---\n(?=# {2}Source: )/m).flatMap((text) => {
     const absolute = /^# {2}Source: (.+)/.exec(text)?.[1] ?? '';
     const source = path.relative(copy, path.resolve(copy, absolute)).replaceAll(path.sep, '/');

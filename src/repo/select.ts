@@ -14,7 +14,8 @@ export const placeKey = ({ context, namespace, name }: Release): string => JSON.
 /** Pairs the entries of both sides. An entry that is spelled anew for the same place has not left. */
 export function pairReleases(head: Release[], base: Release[], placeOf: (release: Release) => string): Target[] {
   const indexBy = (key: (release: Release) => string) => new Map(base.map((release) => [key(release), release]));
-  const [byEntry, byPlace] = [indexBy(entryKey), indexBy(placeOf)];
+  const byEntry = indexBy(entryKey);
+  const byPlace = indexBy(placeOf);
   const targets = head.map((release) => ({
     head: release,
     base: byEntry.get(entryKey(release)) ?? byPlace.get(placeOf(release)),

@@ -49,7 +49,9 @@ export class Tree {
 
   /** `confined: false` is for paths that the user typed, which may lead anywhere. */
   constructor(root: string, { overlay, confined = true }: { overlay?: Overlay; confined?: boolean } = {}) {
-    [this.root, this.#overlay, this.#confined] = [root, overlay, confined];
+    this.root = root;
+    this.#overlay = overlay;
+    this.#confined = confined;
     for (const [file, entry] of overlay?.entries ?? []) {
       const note = (at: string, type: EntryType | undefined) => {
         const siblings = cached(this.#changesIn, parentOf(at), () => new Map());
@@ -105,7 +107,8 @@ export class Tree {
       if (path.win32.isAbsolute(text)) throw leaves();
       return text.split(/[\\/]/).filter((part) => part && part !== '.');
     };
-    const [pending, done] = [split(file), [] as string[]];
+    const pending = split(file);
+    const done = [] as string[];
     let links = 0;
     for (let part = pending.shift(); part; part = pending.shift()) {
       const here = [...done, part].join('/');
@@ -171,7 +174,8 @@ export class Tree {
     cpSync(this.root, copy, { recursive: true, verbatimSymlinks: true, filter: isCopied });
     for (const [file, entry] of entries) {
       if (!entry || entry.type === 'submodule' || !this.#overlay) continue;
-      const [target, content] = [path.join(copy, file), await this.#overlay.git.blob(entry.blob)];
+      const target = path.join(copy, file);
+      const content = await this.#overlay.git.blob(entry.blob);
       mkdirSync(path.dirname(target), { recursive: true });
       rmSync(target, { recursive: true, force: true });
       if (entry.type === 'link') symlinkSync(content, target);

@@ -41,7 +41,8 @@ async function baseOfPullRequest(
   const [head] = await Promise.all([git.object('HEAD'), git.inScratch().catch(() => {})]);
   if (!head)
     throw new UserError('The workspace is not a git checkout. Run actions/checkout first, with git installed.');
-  const [id, commit] = [head.id, head.content.toString()];
+  const id = head.id;
+  const commit = head.content.toString();
   const [first, second] = [...(commit.split('\n\n')[0] ?? '').matchAll(/^parent (\w+)$/gm)].map((match) => match[1]);
   // The event's base can be older than the test merge's first parent.
   const isTestMerge = first && second && id !== pull.head && (second === pull.head || id === pull.merge);

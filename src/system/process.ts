@@ -63,8 +63,10 @@ export function run(program: string, args: string[], options: RunOptions = {}): 
         ),
       timeoutSeconds * 1000,
     );
-    const [out, err]: [Buffer[], Buffer[]] = [[], []];
-    let [outBytes, errBytes] = [0, 0];
+    const out: Buffer[] = [];
+    const err: Buffer[] = [];
+    let outBytes = 0;
+    let errBytes = 0;
     child.stdout.on('data', (chunk: Buffer) => {
       outBytes += chunk.length;
       if (outBytes > maxBytes) abort(new UserError(`The output of ${name} is over the limit of ${inMiB(maxBytes)}.`));
