@@ -34,7 +34,7 @@ for (const name of ['action', 'cli']) {
 }
 fs.chmodSync('dist/cli/index.js', 0o755);
 
-const { configSchema } = await import('../build/config/schema.js');
+const { configSchema } = await import('../build/sources/config/schema.js');
 const schema = { title: 'Helm Plan config', ...z.toJSONSchema(configSchema, { target: 'draft-7' }) };
 write('config.schema.json', `${JSON.stringify(schema, null, 2)}\n`);
 

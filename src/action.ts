@@ -1,8 +1,8 @@
-import { start } from './github/start.ts';
-import { exitWhenFlushed } from './system/cleanup.ts';
+import { exitWhenFlushed } from './adapters/system/cleanup.ts';
+import { start } from './hosts/github/start.ts';
 
 const started = start();
 if (!(started instanceof Error)) await started.idle;
-const { main } = await import('./github/main.ts');
+const { main } = await import('./hosts/github/main.ts');
 await main(started);
 exitWhenFlushed();

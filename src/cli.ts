@@ -1,6 +1,6 @@
 #!/usr/bin/env node
-import { main } from './cli/main.ts';
-import { exitWhenFlushed } from './system/cleanup.ts';
+import { exitWhenFlushed } from './adapters/system/cleanup.ts';
+import { main } from './hosts/cli/main.ts';
 
 // `helm-plan | head` closes the pipe, which is no error.
 process.stdout.on('error', () => {});

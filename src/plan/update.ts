@@ -1,19 +1,19 @@
-import { equal, get, isMap, isScalar, type Json, type JsonMap, type Maybe } from '../json.ts';
-import { causeOf, type Versions, valuesAt, versionsOf } from './cause.ts';
-import { type Difference, diff } from './diff.ts';
-import { equalButGenerated } from './generated.ts';
-import { hasGoTypes } from './kinds.ts';
-import { groupKind } from './manifest.ts';
-import { type Form, normalize } from './normalize.ts';
-import { HELM, managersAt, ownersOf } from './owners.ts';
-import { belongsTo } from './ownership.ts';
-import { at, formatPath, keysBeforeList, type Path } from './path.ts';
-import { type Prediction, predict } from './predict.ts';
-import { ambiguousLists } from './repeated-keys.ts';
-import type { Rendered, Slot } from './slots.ts';
-import type { Change, Live, ResourcePlan, Upgrade } from './types.ts';
+import { type Difference, diff } from '../model/data/diff.ts';
+import { equalButGenerated } from '../model/data/generated.ts';
+import { equal, get, isMap, isScalar, type Json, type JsonMap, type Maybe } from '../model/data/json.ts';
+import { at, formatPath, keysBeforeList, type Path } from '../model/data/path.ts';
+import type { Counterparts, Rendered } from '../model/objects/counterparts.ts';
+import { hasGoTypes } from '../model/objects/kinds.ts';
+import { HELM, managersAt, ownersOf } from '../model/objects/managed-fields.ts';
+import { groupKind } from '../model/objects/manifest.ts';
+import { type KindSchema, normalize } from '../model/objects/normalize.ts';
+import { belongsTo } from '../model/objects/release-marks.ts';
+import type { Change, Live, ResourcePlan, Upgrade } from '../model/plan.ts';
+import { type Prediction, predict } from './apply/predict.ts';
+import { ambiguousLists } from './apply/repeated-keys.ts';
+import { causeOf, type Versions, valuesAt, versionsOf } from './diff/cause.ts';
+import { viewOf } from './diff/view.ts';
 import { checkShape, checkValues, type Problem } from './validate.ts';
-import { viewOf } from './view.ts';
 
 function contains(live: Maybe, chart: Json): boolean {
   if (Array.isArray(chart)) {
@@ -25,7 +25,7 @@ function contains(live: Maybe, chart: Json): boolean {
 }
 
 /** The common case, settled without a schema: the chart's text is as deployed, and nobody else touched the object. */
-export function isUntouched({ stored, head }: Slot, live: Live, upgrade: Upgrade): boolean {
+export function isUntouched({ stored, head }: Counterparts, live: Live, upgrade: Upgrade): boolean {
   if (!head || stored?.body !== head.doc.body || live === 'absent') return false;
   if (live === 'unknown') return true;
   const plain = upgrade.settled && !upgrade.migrating && upgrade.method !== 'replace';
@@ -37,12 +37,12 @@ export function isUntouched({ stored, head }: Slot, live: Live, upgrade: Upgrade
 const isNull = (problem: Problem) => problem.type === 'null';
 
 interface Update {
-  slot: Slot & { head: Rendered };
+  counterparts: Counterparts & { head: Rendered };
   /** Undefined where the stored object has to stand in. */
   live: JsonMap | undefined;
   /** The head object as Helm sends it. */
   target: JsonMap;
-  form: Form;
+  form: KindSchema;
 }
 
 /** A value that the server picked, such as a node port, goes because of another change, and not as drift. */
@@ -57,10 +57,10 @@ function withSideEffects(changes: Change[], versions: Versions): Change[] {
 }
 
 /** Plans an object that exists before and after the upgrade. */
-export function planUpdate({ slot, live, target, form }: Update, upgrade: Upgrade): ResourcePlan {
-  const { doc, name } = slot.head;
-  const stored = slot.stored?.body;
-  const versions = versionsOf(slot, form);
+export function planUpdate({ counterparts, live, target, form }: Update, upgrade: Upgrade): ResourcePlan {
+  const { doc, name } = counterparts.head;
+  const stored = counterparts.stored?.body;
+  const versions = versionsOf(counterparts, form);
   const current = normalize(live ?? stored ?? {}, form);
   const replaced = (next: JsonMap): Prediction => ({ merged: target, next, intended: next, conflicts: [] });
   const { merged, next, intended, conflicts, failure } = live

@@ -1,12 +1,22 @@
-import { equal, get, getList, getMap, getText, isMap, type Json, type JsonMap, type Maybe } from '../json.ts';
-import type { Cause } from '../report.ts';
-import { code } from '../words.ts';
-import { isBuiltIn } from './kinds.ts';
-import { itemKey } from './lists.ts';
-import type { Doc } from './manifest.ts';
-import { identityField, type Path, stepTo } from './path.ts';
-import { parseQuantity } from './quantity.ts';
-import type { Schema } from './schema.ts';
+import {
+  equal,
+  get,
+  getList,
+  getMap,
+  getText,
+  isMap,
+  type Json,
+  type JsonMap,
+  type Maybe,
+} from '../model/data/json.ts';
+import { identityField, type Path, stepTo } from '../model/data/path.ts';
+import { isBuiltIn } from '../model/objects/kinds.ts';
+import type { Doc } from '../model/objects/manifest.ts';
+import { parseQuantity } from '../model/objects/quantity.ts';
+import type { Schema } from '../model/objects/schema.ts';
+import { code } from '../model/prose.ts';
+import type { Cause } from '../model/report.ts';
+import { itemKey } from './apply/lists.ts';
 
 /** Something in an object that the API server objects to. It never quotes a value, which may be a secret. */
 export interface Problem {

@@ -1,13 +1,13 @@
-import { groupBy } from '../collections.ts';
+import { digest } from '../model/bytes.ts';
+import { groupBy } from '../model/data/collections.ts';
+import { code, count, listOf } from '../model/prose.ts';
 import {
   type ReportedChange,
   type ReportedRelease,
   type ReportedResource,
   releaseLabel,
   resourceLabel,
-} from '../report.ts';
-import { digest } from '../text.ts';
-import { code, count, listOf } from '../words.ts';
+} from '../model/report.ts';
 
 /** One `@@` hunk: the values, an object, or several objects with the same change. */
 export interface Block {

@@ -1,4 +1,4 @@
-import { count } from '../words.ts';
+import { count } from '../model/prose.ts';
 import type { Block, Section } from './blocks.ts';
 import { fenceFor, shorten } from './escape.ts';
 

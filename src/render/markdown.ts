@@ -1,5 +1,5 @@
-import { type Report, type ReportedRelease, releaseLabel, resourceLabel } from '../report.ts';
-import { code, codeList, count, listOf } from '../words.ts';
+import { code, codeList, count, listOf } from '../model/prose.ts';
+import { type Report, type ReportedRelease, releaseLabel, resourceLabel } from '../model/report.ts';
 import { type Section, sectionsOf } from './blocks.ts';
 import { Budget, fitBlocks, sizeOf } from './budget.ts';
 import { fenced, htmlCode, prose, shorten, span } from './escape.ts';

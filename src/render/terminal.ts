@@ -1,5 +1,5 @@
 import { styleText } from 'node:util';
-import { type Report, releaseLabel } from '../report.ts';
+import { type Report, releaseLabel } from '../model/report.ts';
 import { sectionsOf } from './blocks.ts';
 import {
   byImportance,

@@ -1,5 +1,6 @@
-import { groupBy } from '../collections.ts';
-import { failureRules } from '../policy/catalog.ts';
+import { groupBy } from '../model/data/collections.ts';
+import { failureRules } from '../model/finding.ts';
+import { code, codeList, count, listOf } from '../model/prose.ts';
 import {
   allFindings,
   type Blocker,
@@ -11,8 +12,7 @@ import {
   type ReportedRelease,
   type ReportedResource,
   releaseLabel,
-} from '../report.ts';
-import { code, codeList, count, listOf } from '../words.ts';
+} from '../model/report.ts';
 
 /* The report in words, for every renderer. Backticks mark names, as in a finding's message. */
 

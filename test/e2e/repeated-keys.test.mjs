@@ -1,9 +1,9 @@
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { normalize } from '../../src/plan/normalize.ts';
-import { withOwnership } from '../../src/plan/ownership.ts';
-import { predict } from '../../src/plan/predict.ts';
-import { Schema } from '../../src/plan/schema.ts';
+import { normalize } from '../../src/model/objects/normalize.ts';
+import { withOwnership } from '../../src/model/objects/release-marks.ts';
+import { Schema } from '../../src/model/objects/schema.ts';
+import { predict } from '../../src/plan/apply/predict.ts';
 import { checkValues } from '../../src/plan/validate.ts';
 import { chartFile, deployment, object, template, web } from '../support/charts.mjs';
 import { changesOf, cluster, helms, newPlace, rulesOf, scenario } from '../support/lab.mjs';

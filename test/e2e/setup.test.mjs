@@ -6,7 +6,7 @@ import path from 'node:path';
 import { beforeAll, describe, expect, test, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { installTools, toolPath, tools } from '../../scripts/tools.mjs';
-import { provideHelm } from '../../src/helm/install.ts';
+import { provideHelm } from '../../src/adapters/helm/install.ts';
 import { newTag, web } from '../support/charts.mjs';
 import { tokens } from '../support/cluster.mjs';
 import { cluster, newPlace, scenario } from '../support/lab.mjs';

@@ -1,16 +1,16 @@
-import { builtInFallback, customSchema } from '../../src/plan/fallback-schema.ts';
-import { isBuiltIn, looksClusterScoped } from '../../src/plan/kinds.ts';
-import { isSecret, parseManifest, place } from '../../src/plan/manifest.ts';
-import { planResources } from '../../src/plan/release.ts';
-import { planValues } from '../../src/plan/values.ts';
-import { predictedFailures } from '../../src/policy/failures.ts';
-import { judge } from '../../src/policy/gate.ts';
-import { flagNoise } from '../../src/policy/noise.ts';
-import { risksOf } from '../../src/policy/risks.ts';
-import { collectSecrets } from '../../src/redact/collect.ts';
-import { nothingKnown } from '../../src/redact/provenance.ts';
-import { Secrets } from '../../src/redact/secrets.ts';
-import { reportOf } from '../../src/run.ts';
+import { predictedFailures } from '../../src/checks/failures.ts';
+import { risksOf } from '../../src/checks/risks.ts';
+import { judge } from '../../src/gate/gate.ts';
+import { builtInFallback, customSchema } from '../../src/model/objects/fallback-schema.ts';
+import { isBuiltIn, looksClusterScoped } from '../../src/model/objects/kinds.ts';
+import { isSecret, parseManifest, place } from '../../src/model/objects/manifest.ts';
+import { nothingKnown } from '../../src/model/privacy/provenance.ts';
+import { reportOf } from '../../src/pipeline.ts';
+import { flagNoise } from '../../src/plan/diff/noise.ts';
+import { planValues } from '../../src/plan/diff/values.ts';
+import { planResources } from '../../src/plan/resources.ts';
+import { collectSecrets } from '../../src/report/collect.ts';
+import { Secrets } from '../../src/report/secrets.ts';
 
 export const resource = (kind, name, rest, apiVersion = 'v1') => ({
   apiVersion,
@@ -61,7 +61,7 @@ export function report(releases, { failOn = [], rules = [], ignore = [], mask = 
             head: { ...side(after), again: again && placed(again) },
           },
           liveOf: () => 'unknown',
-          formOf: (doc) => ({
+          kindSchemaOf: (doc) => ({
             schema: isBuiltIn(doc.apiVersion) ? builtInFallback : customSchema(),
             secret: isSecret(doc),
             hasStatus: true,

@@ -263,7 +263,7 @@ export const gadgetSchema = {
   },
 };
 
-/** Sets a dotted field, or removes it for undefined. */
+/** ReleaseObjects a dotted field, or removes it for undefined. */
 export function assign(target, field, value) {
   const keys = field.split('.');
   let parent = target;

@@ -1,10 +1,10 @@
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
-import { loadConfig } from '../../src/config/load.ts';
-import { shiftClock, traitsOf } from '../../src/helm/traits.ts';
+import { shiftClock, traitsOf } from '../../src/adapters/helm/traits.ts';
+import { decodeText } from '../../src/model/bytes.ts';
+import { reportSchema } from '../../src/model/report.ts';
 import { renderMarkdown } from '../../src/render/markdown.ts';
-import { reportSchema } from '../../src/report.ts';
-import { decodeText } from '../../src/text.ts';
+import { loadConfig } from '../../src/sources/config/load.ts';
 
 const load = (text) => loadConfig({ name: 'c.yaml', text });
 const read = (file) => fs.readFileSync(new URL(file, import.meta.url), 'utf8');

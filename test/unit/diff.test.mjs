@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { align } from '../../src/plan/align.ts';
+import { align } from '../../src/model/data/align.ts';
 import { config, diffOf, report, resource, workload } from '../support/core.mjs';
 
 const env = (...names) => ({ env: names.map((name) => ({ name, value: '1' })) });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { formatMarker, parseMarker } from '../../src/github/marker.ts';
-import { applyLabels } from '../../src/policy/approval.ts';
+import { applyLabels } from '../../src/gate/approval.ts';
+import { formatMarker, parseMarker } from '../../src/hosts/github/marker.ts';
 import { config, report, resource, workload } from '../support/core.mjs';
 
 const rbac = 'rbac.authorization.k8s.io/v1';

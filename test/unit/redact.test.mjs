@@ -1,9 +1,9 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { judgeKey } from '../../src/redact/credential-keys.ts';
-import { Secrets } from '../../src/redact/secrets.ts';
 import { renderMarkdown } from '../../src/render/markdown.ts';
 import { renderTerminal } from '../../src/render/terminal.ts';
+import { judgeKey } from '../../src/report/credential-keys.ts';
+import { Secrets } from '../../src/report/secrets.ts';
 import { config, diffOf, report, resource, workload } from '../support/core.mjs';
 
 const base64 = (text) => Buffer.from(text).toString('base64');

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { applySetFlags } from '../../src/helm/set-flags.ts';
-import { parseJson, toJson } from '../../src/json.ts';
-import { parseManifest } from '../../src/plan/manifest.ts';
-import { canonicalQuantity } from '../../src/plan/quantity.ts';
-import { parseYaml } from '../../src/plan/yaml.ts';
+import { applySetFlags } from '../../src/adapters/helm/set-flags.ts';
+import { parseJson, toJson } from '../../src/model/data/json.ts';
+import { parseYaml } from '../../src/model/data/yaml.ts';
+import { parseManifest } from '../../src/model/objects/manifest.ts';
+import { canonicalQuantity } from '../../src/model/objects/quantity.ts';
 
 test.for([
   ['[yes, on, Y, n, off, True]', [true, true, true, false, false, true]],

@@ -1,0 +1,76 @@
+import { cached } from '../../model/data/collections.ts';
+import { getList, getText } from '../../model/data/json.ts';
+import type { KindInfo } from '../../model/objects/kinds.ts';
+import { groupOf, isSecret } from '../../model/objects/manifest.ts';
+import type { ResourcePlan, Upgrade } from '../../model/plan.ts';
+import { type Client, jsonOf, type Reply } from './client.ts';
+import { objectRoute } from './live.ts';
+
+export type Verdict =
+  | { result: 'accepted' | 'not-allowed' }
+  | { result: 'refused' | 'conflict' | 'unclear'; reason: string; field?: string };
+
+function verdictOf(reply: Reply, plan: ResourcePlan): Verdict {
+  if (reply.status < 300) return { result: 'accepted' };
+  const status = jsonOf(reply);
+  const message = getText(status, 'message') ?? `status ${reply.status}`;
+  // The server quotes what it refuses, up to the whole object, and a short secret cannot be recognised in that.
+  const quoted = /(?<=(?:Invalid|Unsupported|Duplicate) value: )(?:"(?:[^"\\]|\\.)*"|[^\s:]+)/g;
+  const reason = message
+    .replace(/(?<=Invalid value: )(?:"?[{[]|[\w.*&[\]]+\{).*[}\]]"?(?=: )/gs, '…')
+    .replace(quoted, (value) => (isSecret(plan.doc) ? '…' : value));
+  const field = getText(getList(status, 'details', 'causes')[0], 'field');
+  if (reply.status === 409)
+    return { result: /Apply failed with/.test(message) ? 'conflict' : 'unclear', reason, field };
+  // These say something about this account or this moment, not about the deploy.
+  const inconclusive =
+    /not currently held|cannot \w+ resource|does not support dry run|failed calling webhook|to (escalate|bind)/.test(
+      message,
+    );
+  const isFault = reply.status === 429 || (reply.status >= 500 && !message.includes('typed patch object'));
+  return { result: inconclusive || isFault ? 'unclear' : 'refused', reason, field };
+}
+
+/** Asks the API server whether it would accept a predicted object. */
+export class DryRuns {
+  readonly #client: Client;
+  readonly #rights = new Map<string, Promise<boolean>>();
+
+  constructor(client: Client) {
+    this.#client = client;
+  }
+
+  /** Asked first, because admission refuses with 403 too. */
+  may(verb: string, { apiVersion, resource }: KindInfo, namespace: string | undefined): Promise<boolean> {
+    const attributes = { verb, group: groupOf(apiVersion), resource, namespace };
+    return cached(this.#rights, JSON.stringify(attributes), () => this.#client.may(attributes));
+  }
+
+  async confirm(plan: ResourcePlan, kind: KindInfo, { method, migrating, forceConflicts }: Upgrade): Promise<Verdict> {
+    const { namespace, name } = plan.doc;
+    const { target, merged } = plan.request ?? {};
+    const applies = method === 'server-side';
+    const verbs = [...(merged || applies ? ['patch'] : []), ...(merged ? [] : ['create'])];
+    if ((await Promise.all(verbs.map((verb) => this.may(verb, kind, namespace)))).includes(false))
+      return { result: 'not-allowed' };
+
+    const route = objectRoute(kind, namespace, name);
+    // A migration rewrites the field owners first, which a dry run cannot imitate. Its conflicts are predicted instead.
+    const force = String(forceConflicts || migrating || plan.foreignOwner !== undefined);
+    const reply = await (applies
+      ? this.#client.dryRun(
+          'PATCH',
+          route,
+          { force, fieldValidation: 'Strict' },
+          'application/apply-patch+yaml',
+          target,
+        )
+      : merged
+        ? this.#client.dryRun('PATCH', route, {}, 'application/json-patch+json', [
+            { op: 'replace', path: '', value: merged },
+          ])
+        : this.#client.dryRun('POST', objectRoute(kind, namespace), {}, 'application/json', target));
+    if (reply.status === 401) throw this.#client.failure(reply);
+    return verdictOf(reply, plan);
+  }
+}

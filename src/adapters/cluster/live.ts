@@ -1,0 +1,76 @@
+import { cached, groupBy, weaklyCached } from '../../model/data/collections.ts';
+import { getList, getText, isMap, type JsonMap } from '../../model/data/json.ts';
+import { type KindInfo, typeOf } from '../../model/objects/kinds.ts';
+import { isSecret, type Placed } from '../../model/objects/manifest.ts';
+import type { Live } from '../../model/plan.ts';
+import type { Client } from './client.ts';
+import { type Discovery, routeOf } from './discovery.ts';
+
+export function objectRoute({ apiVersion, resource }: KindInfo, namespace?: string, name?: string): string {
+  const segment = (text: string) => `/${encodeURIComponent(text).replace(/^\.+$/, (dots) => `-${dots}`)}`;
+  return (
+    routeOf(apiVersion) +
+    (namespace ? `/namespaces${segment(namespace)}` : '') +
+    segment(resource) +
+    (name ? segment(name) : '')
+  );
+}
+
+/** From this many objects of a kind in a namespace, one list is cheaper than a request for each. */
+const LIST_FROM = 4;
+const LEAST_PAGE = 200;
+
+/** Reads the live objects of releases. */
+export class LiveReader {
+  readonly #client: Client;
+  /** Releases that share a namespace share its lists, for as long as memory is not needed. */
+  readonly #lists = new Map<string, WeakRef<Promise<Map<string, JsonMap>>>>();
+
+  constructor(client: Client) {
+    this.#client = client;
+  }
+
+  async get(kind: KindInfo, namespace: string | undefined, name: string): Promise<Live> {
+    const reply = await this.#client.get(objectRoute(kind, namespace, name));
+    // A name that no object can have gives 400.
+    if (reply.status === 404 || reply.status === 400) return 'absent';
+    return reply.status === 403 ? 'unknown' : this.#client.expect(reply);
+  }
+
+  /** One page of the objects that any release manages. What is not on it is asked for by name. */
+  #list(kind: KindInfo, namespace: string, wanted: number): Promise<Map<string, JsonMap>> {
+    const query = {
+      labelSelector: 'app.kubernetes.io/managed-by=Helm',
+      limit: String(Math.max(LEAST_PAGE, 2 * wanted)),
+    };
+    const route = `${objectRoute(kind, namespace)}?${new URLSearchParams(query)}`;
+    return weaklyCached(this.#lists, route, async () => {
+      const reply = await this.#client.get(route);
+      const items = reply.status === 403 ? [] : getList(this.#client.expect(reply), 'items').filter(isMap);
+      const type = { apiVersion: kind.apiVersion, kind: kind.kind };
+      return new Map(items.map((item) => [getText(item, 'metadata', 'name') ?? '', { ...type, ...item }]));
+    });
+  }
+
+  /** Starts reading the objects that `found` does not have yet. */
+  read(docs: Placed[], discovery: Discovery, found: Map<string, Promise<Live>>): void {
+    const fresh = docs.filter((doc) => !found.has(liveKey(doc)));
+    for (const group of groupBy(fresh, (doc) => `${typeOf(doc)} ${doc.namespace}`).values()) {
+      const [first] = group;
+      const kind = discovery.kind(first);
+      // Other releases' Secrets are none of this plan's business.
+      const list =
+        kind && first.namespace && group.length >= LIST_FROM && !isSecret(first)
+          ? this.#list(kind, first.namespace, group.length)
+          : undefined;
+      for (const doc of group) {
+        const read = async () =>
+          kind ? ((await list)?.get(doc.name) ?? this.get(kind, doc.namespace, doc.name)) : 'absent';
+        // Whoever needs the object awaits it and gets the error.
+        cached(found, liveKey(doc), read).catch(() => {});
+      }
+    }
+  }
+}
+
+export const liveKey = (doc: Placed): string => `${doc.apiVersion} ${doc.id}`;

@@ -1,0 +1,36 @@
+import { cached } from '../../model/data/collections.ts';
+import { customSchema } from '../../model/objects/fallback-schema.ts';
+import { isBuiltIn } from '../../model/objects/kinds.ts';
+import { groupOf } from '../../model/objects/manifest.ts';
+import { type Definitions, Schema } from '../../model/objects/schema.ts';
+import { type Client, jsonOf } from './client.ts';
+import { routeOf } from './discovery.ts';
+
+/** The cluster's OpenAPI v3 schemas. Each group is megabytes, so it is fetched when first needed, and once. */
+export class Schemas {
+  readonly #client: Client;
+  readonly #groups = new Map<string, Promise<Map<string, Schema>>>();
+
+  constructor(client: Client) {
+    this.#client = client;
+  }
+
+  async #read(apiVersion: string): Promise<Map<string, Schema>> {
+    const reply = await this.#client.get(`/openapi/v3${routeOf(apiVersion)}`);
+    if (reply.status === 401) throw this.#client.failure(reply);
+    const definitions = (jsonOf(reply) as { components?: { schemas?: Definitions } }).components?.schemas ?? {};
+    const byKind = new Map<string, Schema>();
+    for (const [name, node] of Object.entries(definitions)) {
+      for (const { group, version, kind } of node['x-kubernetes-group-version-kind'] ?? []) {
+        if (group !== groupOf(apiVersion) || !apiVersion.endsWith(version)) continue;
+        byKind.set(kind, isBuiltIn(apiVersion) ? new Schema({ $ref: name }, definitions, true) : customSchema(node));
+      }
+    }
+    return byKind;
+  }
+
+  /** Undefined if the cluster does not publish it. */
+  async of({ apiVersion, kind }: { apiVersion: string; kind: string }): Promise<Schema | undefined> {
+    return (await cached(this.#groups, apiVersion, () => this.#read(apiVersion))).get(kind);
+  }
+}

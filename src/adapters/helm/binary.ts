@@ -1,0 +1,50 @@
+import { availableParallelism } from 'node:os';
+import pLimit from 'p-limit';
+import { UserError } from '../../model/errors.ts';
+import { scratchPath, withoutScratchPaths } from '../system/cleanup.ts';
+import { findProgram, type RunOptions, run, scrubbedEnv } from '../system/process.ts';
+
+export interface Helm {
+  path: string;
+  /** Without the `v`. */
+  version: string;
+  major: number;
+}
+
+/** Helm's own error, without its log lines. */
+export class HelmError extends UserError {}
+
+/** Most of a short helm run is start-up, and most of that is garbage collection. */
+const goTuning = { GOGC: 'off', GOMEMLIMIT: '400MiB' };
+
+/** A broken plugin must not break a plan that does not need one. */
+export const withoutPlugins = (): NodeJS.ProcessEnv => ({ ...scrubbedEnv(), HELM_PLUGINS: scratchPath('no-plugins') });
+
+/** Rendering is bound by the processor, so more processes than cores only cost memory. */
+export const renderSlot = pLimit(availableParallelism() + 1);
+
+export async function runHelm(path: string, args: string[], options: RunOptions): Promise<string> {
+  const { ok, out, err } = await run(path, args, { ...options, env: { ...options.env, ...goTuning } });
+  if (ok) return out.toString();
+  const message = err
+    .slice(Math.max(0, err.search(/^Error: /m)))
+    .replace(/^Error: ((UPGRADE|INSTALLATION) FAILED: )?|\s*Use --debug flag.*/g, '');
+  throw new HelmError(withoutScratchPaths(message).trim() || 'helm ended without a message.');
+}
+
+export async function probeHelm(path: string, timeoutSeconds?: number): Promise<Helm> {
+  const text = await runHelm(path, ['version', '--short'], { env: withoutPlugins(), timeoutSeconds });
+  const [, version = '', major] = /v((\d+)\.\d+(?:\.\d+)?(?:-[\w.]+)?)/.exec(text) ?? [];
+  if (!version) throw new UserError(`${path} does not report a Helm version.`);
+  return { path, version, major: Number(major) };
+}
+
+export async function findHelm(timeoutSeconds?: number): Promise<Helm | undefined> {
+  const path = findProgram('helm');
+  // Helm 2 fails here, looking for its server.
+  return path
+    ? probeHelm(path, timeoutSeconds).catch((error) => (error instanceof HelmError ? undefined : Promise.reject(error)))
+    : undefined;
+}
+
+export const isSupported = (version: string): boolean => /^(4\.|3\.(1[7-9]|[2-9]\d)(\.|$))/.test(version);

@@ -1,0 +1,81 @@
+import { cached } from '../../model/data/collections.ts';
+import type { Chart } from './chart.ts';
+
+/** What a chart's output may depend on besides its files and values. Each errs on the side of "yes". */
+export interface Traits {
+  /** `lookup` or the revision: only a dry run against the cluster gets these right. */
+  needsCluster: boolean;
+  /** It may differ between two renders. */
+  random: boolean;
+  usesClock: boolean;
+  /** `.Release.IsInstall`, `.Release.IsUpgrade` or any capability. */
+  usesContext: boolean;
+  usesKubeVersion: boolean;
+  /** The arguments of `.Capabilities.APIVersions.Has`. */
+  apiQueries: string[];
+}
+
+const TOKEN = /\/\*[\s\S]*?(?:\*\/|$)|"(?:[^"\\\n]|\\.)*"|`[^`]*`|\}\}|[^"`/}]+|[\s\S]/y;
+
+/** Rewrites the code inside each `{{ }}`, and returns that code, with strings and without comments. */
+function scanActions(text: string, rewrite = (code: string) => code): { code: string; text: string } {
+  let code = '';
+  let result = '';
+  let done = 0;
+  for (let open = text.indexOf('{{'); open >= 0; open = text.indexOf('{{', done)) {
+    result += text.slice(done, open + 2);
+    done = open + 2;
+    TOKEN.lastIndex = done;
+    for (let token = TOKEN.exec(text)?.[0]; token; token = token === '}}' ? undefined : TOKEN.exec(text)?.[0]) {
+      const isComment = token.startsWith('/*');
+      if (!isComment) code += token;
+      result += isComment || /^["`]/.test(token) ? token : rewrite(token);
+      done += token.length;
+    }
+  }
+  return { code, text: result + text.slice(done) };
+}
+
+const call = (names: string, flags = '') => new RegExp(`(?<![\\w.$"-])(?:${names})(?![\\w"-])`, flags);
+const NOW = call('now', 'g');
+const RANDOM = call(
+  'rand[A-Z]\\w*|uuidv4|gen[A-Z]\\w*|htpasswd|bcrypt|encryptAES|shuffle|ago|getHostByName|keys|values|date|dateInZone|date_in_zone|htmlDate\\w*',
+);
+const HAS = /\.Capabilities\.APIVersions\.Has\s+"([\w./-]+)"/g;
+/** A whole `.Release` or `.Capabilities`, or a checksum of the root, can carry anything anywhere. */
+const OPAQUE =
+  /Revision\b(?<![a-z]Revision)|\.Release(?!\.(Name|Namespace|Service|IsUpgrade|IsInstall)\b)\b|"(Release|Capabilities)"|\.Capabilities(?!\.(KubeVersion|HelmVersion))\b|to[A-Z]\w+\s+[.$]\s*\)?\s*\|\s*(sha|adler)|[\s(][.$]\s*\|\s*to[A-Z]\w+\s*\|\s*(sha|adler)/;
+
+const scanned = new WeakMap<Chart, string>();
+
+function codeOf(chart: Chart): string {
+  const own = () =>
+    [...chart.files].map(([file, content]) =>
+      /\.md$/i.test(file) || !content.includes('{{') ? '' : scanActions(content.toString()).code,
+    );
+  return cached(scanned, chart, () => [...own(), ...chart.subcharts.map(codeOf)].join('\n'));
+}
+
+/** `values` is the user's values as text, which a chart may pass to `tpl`. */
+export function traitsOf(chart: Chart, values: string): Traits {
+  const code = `${codeOf(chart)}\n${scanActions(values.replace(/\\[nt]/g, ' ').replaceAll('\\"', '"')).code}`;
+  const usesClock = code.search(NOW) >= 0;
+  return {
+    needsCluster: call('lookup').test(code) || OPAQUE.test(code.replace(HAS, '')),
+    random: usesClock || RANDOM.test(code),
+    usesClock,
+    usesContext: /\.Is(Install|Upgrade)\b|\.Capabilities\b/.test(code),
+    usesKubeVersion: code.includes('.KubeVersion') || chart.raw.kubeVersion !== undefined,
+    apiQueries: [...new Set([...code.matchAll(HAS)].map(([, query]) => query ?? ''))],
+  };
+}
+
+/**
+ * Makes `now` differ in every field from year to second. Two renders in the same second would otherwise agree on a
+ * timestamp, and it would pass for a real change.
+ */
+export function shiftClock(content: Buffer): Buffer {
+  if (!content.includes('now') || !content.includes('{{')) return content;
+  const original = content.toString('latin1');
+  return Buffer.from(scanActions(original, (code) => code.replace(NOW, '(dateModify `9541h7m7s` now)')).text, 'latin1');
+}

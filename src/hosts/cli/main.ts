@@ -1,0 +1,86 @@
+import { describeError, UserError } from '../../model/errors.ts';
+import { type Flags, type FlagTable, readFlags } from '../../model/helm-args.ts';
+import { visible } from '../../model/prose.ts';
+import { isChanged, type Report } from '../../model/report.ts';
+import type { Services } from '../../pipeline.ts';
+import { renderMarkdown } from '../../render/markdown.ts';
+import { renderTerminal } from '../../render/terminal.ts';
+import { Secrets } from '../../report/secrets.ts';
+import { oneOf } from '../github/inputs.ts';
+import { compareFlags, release, revision } from './compare.ts';
+import { HELP } from './help.ts';
+import { init, initFlags } from './init.ts';
+import { plan, planFlags } from './plan.ts';
+import { commonFlags, revealsPrivateText, servicesFor } from './session.ts';
+import { upgrade, upgradeFlags } from './upgrade.ts';
+
+interface Command {
+  flags: FlagTable;
+  /** Those in brackets are optional. */
+  operands: string[];
+  run(flags: Flags, services: Services): Promise<Report | string>;
+}
+
+const commands = new Map<string, Command>([
+  ['', { flags: planFlags, operands: [], run: plan }],
+  ['upgrade', { flags: upgradeFlags, operands: ['RELEASE', 'CHART'], run: upgrade }],
+  ['revision', { flags: compareFlags, operands: ['RELEASE', 'A', '[B]'], run: revision }],
+  ['release', { flags: compareFlags, operands: ['A', 'B'], run: release }],
+  ['init', { flags: initFlags, operands: [], run: init }],
+]);
+
+function parse(args: string[]): [Command, Flags] | undefined {
+  const read = (table: FlagTable) =>
+    readFlags(
+      args,
+      { ...commonFlags, ...table },
+      (flag) => `${flag} is not a flag of this command. See helm-plan --help.`,
+    );
+  // Flags may stand before the command, so finding it takes the flags of all commands.
+  const first = read(Object.assign({}, ...[...commands.values()].map((command) => command.flags)));
+  const [name = ''] = first.positionals;
+  if (first.has('help') || name === 'help') return undefined;
+  const command = commands.get(name);
+  if (!command) throw new UserError(`"${name}" is not a command. See helm-plan --help.`);
+  const positionals = first.positionals.slice(1);
+  const required = command.operands.filter((operand) => !operand.startsWith('['));
+  if (positionals.length < required.length || positionals.length > command.operands.length) {
+    throw new UserError(`Usage: helm-plan ${[name, ...command.operands].join(' ')} [flags]`);
+  }
+  return [command, { ...read(command.flags), positionals }];
+}
+
+async function execute(command: Command, flags: Flags, secrets: Secrets): Promise<[output: string, status: number]> {
+  const format = oneOf('--output', flags.last('output')?.replace(/^diff$/, 'terminal') ?? 'terminal', [
+    'terminal',
+    'markdown',
+    'json',
+  ]);
+  const result = await command.run(flags, servicesFor(flags, secrets));
+  if (typeof result === 'string') return [result, 0];
+  const color = flags.has('color') || (!flags.has('no-color') && process.stdout.isTTY && process.stdout.hasColors());
+  const renderers = {
+    terminal: () => renderTerminal(result, { color }),
+    markdown: () => renderMarkdown(result),
+    json: () => `${JSON.stringify(result, null, 2)}\n`,
+  };
+  return [
+    renderers[format](),
+    result.gate === 'fail' ? 1 : flags.has('detailed-exitcode') && isChanged(result) ? 2 : 0,
+  ];
+}
+
+/** Returns the exit status. */
+export async function main(args: string[]): Promise<number> {
+  let secrets = new Secrets();
+  try {
+    const parsed = parse(args);
+    if (parsed) secrets = new Secrets(revealsPrivateText(parsed[1]));
+    const [output, status] = parsed ? await execute(...parsed, secrets) : [HELP, 0];
+    process.stdout.write(output);
+    return status;
+  } catch (error) {
+    process.stderr.write(`helm-plan: ${secrets.hide(describeError(error)).split('\n').map(visible).join('\n')}\n`);
+    return 1;
+  }
+}

@@ -1,0 +1,122 @@
+import path from 'node:path';
+import * as core from '@actions/core';
+import { Clusters } from '../../adapters/cluster/cluster.ts';
+import { Kubeconfig } from '../../adapters/cluster/kubeconfig.ts';
+import { provideHelm, provideHelmfile } from '../../adapters/helm/install.ts';
+import { judge } from '../../gate/gate.ts';
+import { mergeReports } from '../../gate/merge.ts';
+import { once } from '../../model/data/collections.ts';
+import { describeError, FileError, UserError } from '../../model/errors.ts';
+import type { Report } from '../../model/report.ts';
+import { planRepository, type Services } from '../../pipeline.ts';
+import { Secrets } from '../../report/secrets.ts';
+import { readSettings, type Settings } from '../../sources/config/settings.ts';
+import { environmentsIn } from '../../sources/index.ts';
+import { readReports } from './files.ts';
+import { type Inputs, readInputs, splitList } from './inputs.ts';
+import { inert } from './log.ts';
+import { Publisher } from './publish.ts';
+import type { Start } from './start.ts';
+
+function chooseCluster(
+  inputs: Inputs,
+  { event }: Start,
+  settings: Settings,
+  onSecret: (value: string) => void,
+): Pick<Services, 'clusters' | 'whyNoCluster' | 'isOfflineByChoice'> {
+  const none = (whyNoCluster: string) => ({ clusters: undefined, whyNoCluster });
+  const from = event.pull?.from;
+  if (from === 'fork') return none("a fork's code is never rendered with cluster credentials");
+  if (inputs.kubeconfig === 'none') return { ...none('`kubeconfig` is `none`'), isOfflineByChoice: true };
+  const kubeconfig =
+    inputs.kubeconfig === 'auto'
+      ? Kubeconfig.fromEnvironment()
+      : inputs.kubeconfig && Kubeconfig.fromInput(inputs.kubeconfig);
+  if (kubeconfig)
+    return {
+      clusters: new Clusters(kubeconfig, inputs.kubeContext, { timeoutSeconds: inputs.timeoutSeconds, onSecret }),
+    };
+  if (from === 'dependabot') return none("Dependabot's runs get none of the repository's secrets");
+  if (kubeconfig === '') {
+    throw new UserError(
+      'The input kubeconfig is empty, which usually means a missing secret. To plan without a cluster, set it to none.',
+    );
+  }
+  const contexts = [settings.head, settings.base].flatMap((config) =>
+    Object.values(config?.environments ?? {}).map((entry) => entry?.['kube-context']),
+  );
+  const context = [inputs.kubeContext, ...contexts].find(Boolean);
+  if (context)
+    throw new UserError(
+      `The context "${context}" is configured, and there is no kubeconfig. Set the input kubeconfig.`,
+    );
+  return none('the runner has no kubeconfig');
+}
+
+async function makeReport(
+  inputs: Inputs,
+  start: Start,
+  secrets: Secrets,
+  hide: (value: string) => void,
+  onFirstRelease: () => void,
+): Promise<Report> {
+  const { isChange, commit } = start.event;
+  const workspace = await start.workspace;
+  const settings = await readSettings(workspace, inputs, isChange);
+  if (inputs.mergeReports) {
+    const expected = inputs.environments.length ? inputs.environments : environmentsIn(settings.head);
+    const merged = mergeReports(
+      await readReports(splitList(inputs.mergeReports, /\n|,(?![^{]*\})/)),
+      commit,
+      expected,
+      secrets,
+    );
+    return judge(merged, settings.trust.policy, isChange);
+  }
+  const helm = once(async () => {
+    onFirstRelease();
+    const found = await provideHelm(inputs.helmVersion, await start.helmOnPath, inputs.helmMirror);
+    core.info(`Using Helm ${found.version} at ${found.path}`);
+    return found;
+  });
+  const helmfile = once(() => provideHelmfile(inputs.helmfileMirror));
+  const services = {
+    ...inputs,
+    helm,
+    secrets,
+    mayDecrypt: start.event.pull?.from !== 'fork',
+    ...chooseCluster(inputs, start, settings, hide),
+  };
+  return planRepository({ ...inputs, workspace, settings, isChange, helmfile }, services);
+}
+
+export async function main(start: Start | Error): Promise<void> {
+  const secrets = new Secrets();
+  const hide = (value: string) => {
+    secrets.add(value, 'always');
+    // The runner masks each line by itself, and the frame of a key would mask too much.
+    for (const line of splitList(value, /\n/)) if (!line.startsWith('-----')) core.setSecret(line);
+  };
+  let publisher: Publisher | undefined;
+  try {
+    if (start instanceof Error) throw start;
+    const inputs = readInputs(core.getInput);
+    for (const value of [...inputs.mask, inputs.token]) hide(value);
+    publisher = new Publisher(inputs, start.event);
+    const { connect } = publisher;
+    const report = await makeReport(inputs, start, secrets, hide, () => void connect().catch(() => {}));
+    const { git, changed } = await start.workspace;
+    await publisher.publish(report, { changed, folder: path.relative(git.top, git.root).replaceAll(path.sep, '/') });
+  } catch (error) {
+    const reason = secrets.hide(describeError(error));
+    core.error(
+      inert(reason),
+      error instanceof FileError && !error.file.includes(' ') ? { file: inert(error.file), startLine: error.line } : {},
+    );
+    core.setOutput('gate', 'fail');
+    process.exitCode = 1;
+    await publisher?.retract(
+      error instanceof UserError ? reason : 'Helm Plan failed. The log of the job has the details.',
+    );
+  }
+}

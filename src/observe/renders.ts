@@ -1,0 +1,52 @@
+import { type RenderContext, render } from '../adapters/helm/render.ts';
+import { attempt, UserError } from '../model/errors.ts';
+import { type Doc, parseManifest } from '../model/objects/manifest.ts';
+import type { Render } from './objects.ts';
+import { reproduces, type Side } from './sides.ts';
+
+interface Job {
+  head: Side;
+  base: Side | undefined;
+  /** Undefined if the release is not installed, or there is no cluster. */
+  stored: Doc[] | undefined;
+  context: RenderContext;
+  parsed: Map<string, Doc[]>;
+}
+
+/**
+ * Renders both sides, and no more often than can affect the plan: not the base if it is what was deployed, and a second
+ * time only a chart that can vary and has an object that is not known already.
+ */
+export async function renderSides({
+  head,
+  base,
+  stored,
+  context,
+  parsed,
+}: Job): Promise<{ head: Render; base?: Render }> {
+  const objectsOf = async (source: Side, second = false) =>
+    parseManifest(await render(source, context, second), source.chart.name, parsed);
+  const revision = context.online?.history?.baseline;
+  const headText = render(head, context);
+  const rendering = headText.then((text) => parseManifest(text, head.chart.name, parsed));
+  const isDeployed = base && revision && reproduces(base, revision);
+  const [headObjects, baseResult] = await Promise.all([
+    rendering,
+    base === head ? rendering : isDeployed ? stored : base && attempt(objectsOf(base)),
+  ]);
+  const baseObjects = baseResult instanceof UserError ? undefined : baseResult;
+
+  const complete = async (source: Side, objects: Doc[], known: Doc[] = []): Promise<Render> => {
+    const settled = new Set(known);
+    const inDoubt = source.traits.random && objects.some((doc) => !settled.has(doc));
+    return { objects, crds: source.crds, again: inDoubt ? await objectsOf(source, true) : undefined };
+  };
+  const completing = complete(head, headObjects, context.online ? stored : baseObjects);
+  const [headSide, baseSide] = await Promise.all([
+    completing,
+    base === head
+      ? completing
+      : base && baseObjects && attempt(complete(base, baseObjects, context.online ? stored : headObjects)),
+  ]);
+  return { head: { ...headSide, text: await headText }, base: baseSide instanceof UserError ? undefined : baseSide };
+}

@@ -1,0 +1,124 @@
+import type { Checkout } from '../adapters/engine.ts';
+import { type Chart, crdFiles, defaultValues, ownValues, subchartDefaults } from '../adapters/helm/chart.ts';
+import type { Revision } from '../adapters/helm/record.ts';
+import type { RenderInput } from '../adapters/helm/render.ts';
+import type { Decrypt } from '../adapters/helm/sops.ts';
+import { traitsOf } from '../adapters/helm/traits.ts';
+import { loadValues } from '../adapters/helm/values.ts';
+import { decodeText } from '../model/bytes.ts';
+import {
+  equal,
+  get,
+  getList,
+  getMap,
+  getText,
+  type JsonMap,
+  type Maybe,
+  mapValues,
+  toJson,
+  without,
+} from '../model/data/json.ts';
+import { isCrd, kindsDefinedBy } from '../model/objects/kinds.ts';
+import { type Doc, parseManifest } from '../model/objects/manifest.ts';
+import { mergeValues, planValues, type ValuesPlan } from '../plan/diff/values.ts';
+import type { Release } from '../sources/config/releases.ts';
+
+export interface Side extends RenderInput {
+  /** The config file that lists the release. */
+  config?: Buffer;
+  defaults: JsonMap;
+  crds: Doc[];
+}
+
+/** All that one side of a release takes from the repository. */
+export async function loadSide(
+  release: Release,
+  { tree, charts, config }: Checkout,
+  { deployed = {}, decrypt, parsed }: { deployed?: JsonMap; decrypt: Decrypt; parsed: Map<string, Doc[]> },
+): Promise<Side> {
+  const chart = await charts.load(release);
+  const defaults = defaultValues(chart);
+  const values = await loadValues(release, { tree, deployed, defaults, decrypt });
+  const files = release.args.skipCrds ? [] : crdFiles(chart, mergeValues(defaults, values.merged));
+  const crds = files.flatMap(([name, content]) => parseManifest(decodeText(content), name, parsed));
+  const traits = traitsOf(chart, toJson(values.merged));
+  const { postRenderer, enableDns } = release.args.privileged;
+  return {
+    release,
+    tree,
+    config,
+    chart,
+    defaults,
+    values,
+    crds,
+    traits: { ...traits, random: traits.random || postRenderer !== undefined || enableDns },
+    ownKinds: crds.filter(isCrd).flatMap((crd) => kindsDefinedBy(crd.body)),
+  };
+}
+
+/** Whether a chart's own files are those that a revision was made from. */
+function hasStoredFiles({ files }: Chart, revision: Revision): boolean {
+  const stored = [...getList(revision.chart, 'templates'), ...getList(revision.chart, 'files')];
+  const own = [...files.keys()].filter((file) => !/^(Chart\.(yaml|lock)|values\.(yaml|schema\.json))$/.test(file));
+  return (
+    stored.length === own.length &&
+    stored.every((file) => files.get(getText(file, 'name') ?? '')?.toString('base64') === get(file, 'data'))
+  );
+}
+
+/** Whether it is the chart of a revision. Subcharts are not stored, so only downloaded ones can be told, by version. */
+export function isDeployedChart(chart: Chart, revision: Revision): boolean {
+  const versionsIn = (metadata: Maybe) => [
+    get(metadata, 'version'),
+    get(metadata, 'appVersion'),
+    ...getList(metadata, 'dependencies').map((dependency) => get(dependency, 'version')),
+  ];
+  const known = versionsIn(chart.raw).map(String);
+  return (
+    chart.subcharts.every((subchart) => subchart.folder === undefined) &&
+    versionsIn(revision.chart.metadata).every((version) => known.includes(String(version))) &&
+    hasStoredFiles(chart, revision)
+  );
+}
+
+/** Whether rendering this source could only repeat the stored manifest. */
+export function reproduces({ chart, traits, values }: RenderInput, revision: Revision): boolean {
+  if (traits.needsCluster || traits.random || traits.usesContext || chart.subcharts.length) return false;
+  return (
+    hasStoredFiles(chart, revision) &&
+    equal(chart.raw, revision.chart.metadata) &&
+    equal(values.merged, revision.config) &&
+    equal(ownValues(chart), getMap(revision.chart, 'values'))
+  );
+}
+
+/**
+ * The chart defaults of a stored revision. Helm stores them mixed with imports and globals, and without disabled
+ * subcharts, so for subcharts the given source's stand in.
+ */
+function storedDefaults(revision: Revision, { chart, defaults }: Side): JsonMap {
+  const stored = getMap(revision.chart, 'values');
+  const dependencies = getList(revision.chart, 'metadata', 'dependencies');
+  if (dependencies.some((dependency) => get(dependency, 'import-values'))) return defaults;
+  const keys = [
+    ...Object.keys(subchartDefaults(chart)),
+    ...dependencies.map((dependency) => String(get(dependency, 'name'))),
+  ];
+  return { ...without(stored, keys), ...mapValues(defaults, (value, key) => (keys.includes(key) ? value : undefined)) };
+}
+
+/** Deployed against proposed. Without a revision, the base side stands in for it. */
+export function compareValues(
+  revision: Revision | undefined,
+  base: Side | undefined,
+  head: Side,
+): ValuesPlan | undefined {
+  const deployed = revision && { defaults: storedDefaults(revision, base ?? head), user: revision.config };
+  const layers = ({ defaults, values, release }: Side) => ({
+    defaults: deployed && release.args.reuse === 'reuse-values' ? deployed.defaults : defaults,
+    user: values.merged,
+  });
+  const before = deployed ?? (base && layers(base));
+  const between = base ? layers(base) : deployed;
+  return before && between ? planValues(before, between, layers(head)) : undefined;
+}

@@ -1,0 +1,107 @@
+import { isDeepStrictEqual } from 'node:util';
+import { type Policy, unknownFailOn } from '../../gate/gate.ts';
+import { UserError } from '../../model/errors.ts';
+import type { Draft } from '../../model/finding.ts';
+import { parseHelmArgs } from '../../model/helm-args.ts';
+import type { Matcher } from '../../model/match.ts';
+import { codeList } from '../../model/prose.ts';
+import type { LoadedConfig } from './load.ts';
+import type { Release } from './releases.ts';
+import { listed } from './schema.ts';
+
+const optionalEnvironments = (config: LoadedConfig) =>
+  Object.entries(config.environments ?? {}).flatMap(([name, settings]) => (settings?.required === false ? name : []));
+
+/**
+ * Whatever can loosen the gate or widen access comes from the trusted config: on a pull request the base branch's,
+ * where it has one. Each method notes where the head's config wanted something else.
+ */
+export class Trust {
+  readonly policy: Policy;
+  readonly ignore: Matcher[];
+  readonly #head: LoadedConfig;
+  readonly #trusted: LoadedConfig;
+  readonly #isGuarded: boolean;
+  readonly #overruled = new Set<string>();
+  readonly #notices: Draft[] = [];
+
+  /** Without `base`, the head's own config is trusted. */
+  constructor(head: LoadedConfig, base: LoadedConfig | undefined, failOnInput: string[]) {
+    const trusted = base ?? head;
+    this.#head = head;
+    this.#trusted = trusted;
+    this.#isGuarded = base !== undefined;
+    const problem = unknownFailOn(failOnInput, [...(head.rules ?? []), ...(trusted.rules ?? [])]);
+    if (problem) throw new UserError(`The input fail-on ${problem}`);
+    const configured = this.#choose('fail-on', (config) => listed(config['fail-on']));
+    const added = failOnInput.filter((name) => name !== 'never' || !configured.length || configured.includes('never'));
+    if (added.length < failOnInput.length) {
+      const message = "The input `fail-on: never` has no effect: inputs only add to the config's `fail-on`.";
+      this.#notices.push({ rule: 'policy-from-base', message });
+    }
+    this.policy = {
+      failOn: new Set([...configured, ...added]),
+      rules: this.#choose('rules', (config) => config.rules ?? []),
+      optional: new Set(this.#choose('required', optionalEnvironments)),
+    };
+    this.ignore = this.#choose('ignore', (config) => config.ignore ?? []);
+  }
+
+  #prefer<T>(key: string, wanted: T, trusted: T): T {
+    if (!isDeepStrictEqual(wanted, trusted)) this.#overruled.add(key);
+    return trusted;
+  }
+
+  #choose<T>(key: string, read: (config: LoadedConfig) => T): T {
+    return this.#prefer(key, read(this.#head), read(this.#trusted));
+  }
+
+  /**
+   * A configured release, with no more access than its trusted entry has, or the trusted defaults if it is new.
+   * `isAtHome`: the base branch has a release in its cluster and namespace too.
+   */
+  restrict(wanted: Release, entry: Release | undefined, isAtHome: boolean): Release {
+    const release = wanted.variables ? this.withDefaults(wanted) : wanted;
+    if (!this.#isGuarded) return release;
+    const { defaults } = this.#trusted;
+    const isListed = entry && !entry.variables;
+    const declared = isListed ? entry.publicValues : listed(defaults?.['public-values']);
+    const publicValues = release.publicValues.filter((pattern) => declared.includes(pattern));
+    const allowed = entry?.lookupNamespaces ?? listed(defaults?.['lookup-namespaces']);
+    const privileged = (entry?.args ?? parseHelmArgs(defaults?.['helm-args'] ?? [])).privileged;
+    const asked = release.args.privileged;
+    // Dropping a post-renderer widens nothing, and the plan must show what that does.
+    const isPlain = !asked.postRenderer && !asked.enableDns;
+    const granted = release.lookupNamespaces.filter(
+      (namespace) => allowed.includes(namespace) || allowed.includes('*'),
+    );
+    return {
+      ...release,
+      isNewToNamespace: !isAtHome,
+      publicValues: this.#prefer('public-values', release.publicValues, publicValues),
+      lookupNamespaces: this.#prefer('lookup-namespaces', release.lookupNamespaces, granted),
+      args: { ...release.args, privileged: isPlain ? asked : this.#prefer('--post-renderer', asked, privileged) },
+    };
+  }
+
+  /** A release that has no entry in the config, with the `public-values` of the trusted `defaults`. */
+  withDefaults(release: Release): Release {
+    return {
+      ...release,
+      publicValues: this.#choose('public-values', ({ defaults }) => listed(defaults?.['public-values'])),
+    };
+  }
+
+  passEnv(path: string, environment: string | undefined): string[] {
+    return this.#choose('pass-env', ({ helmfiles = [] }) =>
+      helmfiles
+        .filter((entry) => entry.path === path && (!environment || listed(entry.environment).includes(environment)))
+        .flatMap((entry) => listed(entry['pass-env'])),
+    );
+  }
+
+  get notices(): Draft[] {
+    const message = `This change edits ${codeList([...this.#overruled].sort(), 9)} in the config. Until it is merged, the base branch's setting applies.`;
+    return this.#overruled.size ? [...this.#notices, { rule: 'policy-from-base', message }] : this.#notices;
+  }
+}
