@@ -1,140 +1,156 @@
 import pLimit from 'p-limit';
-import type { Clusters } from './adapters/cluster/cluster.ts';
-import type { Engine } from './adapters/engine.ts';
-import type { Tree } from './adapters/git/tree.ts';
+import type { Cluster } from './adapters/cluster/cluster.ts';
+import { createEngine, type Engine, type Tools } from './adapters/engine.ts';
+import type { Committed } from './adapters/git/committed.ts';
+import { Tree } from './adapters/git/tree.ts';
 import type { Workspace } from './adapters/git/workspace.ts';
-import type { Helm } from './adapters/helm/binary.ts';
-import { Downloads } from './adapters/helm/downloads.ts';
-import { ChartLoader } from './adapters/helm/loader.ts';
-import { sopsDecrypter } from './adapters/helm/sops.ts';
+import type { Revision } from './adapters/helm/record.ts';
+import { timed } from './adapters/system/debug.ts';
+import { findingOfGap } from './checks/gaps.ts';
+import { checkComparison, checkRelease, needsOf } from './checks/index.ts';
 import { applyRules } from './checks/own-rules.ts';
 import { judge, settleNeeds } from './gate/gate.ts';
-import { byLabel, distinctFindings, shareOf } from './gate/merge.ts';
-import { digest } from './model/bytes.ts';
-import type { Draft } from './model/finding.ts';
-import { type Report, releaseLabel } from './model/report.ts';
-import { planRelease } from './observe/observe.ts';
-import { type PlannedRelease, Redactor } from './report/redactor.ts';
-import type { Secrets } from './report/secrets.ts';
-import type { Rule } from './sources/config/schema.ts';
-import type { Settings } from './sources/config/settings.ts';
-import { selectTargets } from './sources/index.ts';
-import { releaseOf, type Target } from './sources/select.ts';
+import { mergeReports } from './gate/merge.ts';
+import { attempt, UserError } from './model/errors.ts';
+import type { Gap } from './model/gap.ts';
+import type { Matcher } from './model/match.ts';
+import type { Rule } from './model/policy.ts';
+import { type Release, releaseOf, type Target } from './model/release.ts';
+import { distinctFindings, type Report, releaseLabel } from './model/report.ts';
+import { gatherFacts } from './observe/facts.ts';
+import { locate } from './observe/locate.ts';
+import type { Observation } from './observe/observation.ts';
+import { observe, withFailure } from './observe/observe.ts';
+import { observeRevision } from './observe/revisions.ts';
+import { traceRelease } from './observe/trace.ts';
+import { traceRevisions } from './observe/trace-revisions.ts';
+import { planComparison } from './plan/comparison.ts';
+import { planRelease } from './plan/plan.ts';
+import type { PlannedRelease } from './report/redactor.ts';
+import { type Hiding, keepForReport, makeReport } from './report/report.ts';
+import { type Selection, selectReleases } from './sources/index.ts';
+import { scopeOf, shareOf } from './sources/shards.ts';
+import type { PlanRequest } from './sources/source.ts';
 
-/* The pipeline: config → select → gather → plan → judge → redact. The action and the CLI both end up here. */
+/* The stages, in order. The action and the CLI both end up here. */
 
-const DEFAULT_CONTEXT_LINES = 3;
 /** Enough releases at a time to hide the network's latency, and few enough to keep memory flat. */
 const RELEASES_AT_ONCE = 12;
 
-export interface Services {
-  helm(): Promise<Helm>;
-  /** Undefined: compare with the base side, for the reason in `whyNoCluster`. */
-  clusters: Clusters | undefined;
-  whyNoCluster?: string;
-  isOfflineByChoice?: boolean;
-  secrets: Secrets;
-  /** A fork's files must not be given to a program that has the runner's keys. */
-  mayDecrypt: boolean;
-  timeoutSeconds: number;
-  contextLines?: number;
+/** What a host gives a run. */
+export interface Services extends Tools, Hiding {
+  /** Why there are no `clusters`. */
+  offline?: { reason: string; isChosen: boolean };
   onProgress?(done: number, total: number): void;
 }
 
-export function createEngine(
-  { head, base, changed, committed }: Pick<Workspace, 'head' | 'base' | 'changed' | 'committed'>,
-  services: Services,
-  settings?: Settings,
-): Engine {
-  const downloads = new Downloads(services.helm, services.timeoutSeconds);
-  const originOf = (tree: Tree, config?: Buffer) => ({ tree, config, charts: new ChartLoader(tree, downloads) });
-  const origin = originOf(head, settings?.files.head);
-  return {
-    ...services,
-    head: origin,
-    base: base === head ? origin : originOf(base, settings?.files.base),
-    changed,
-    committed,
-    decrypt: services.mayDecrypt ? sopsDecrypter(services.timeoutSeconds) : async () => undefined,
-    ignore: settings?.trust.ignore ?? [],
-  };
+interface Run {
+  engine: Engine;
+  services: Services;
+  rules: Rule[];
+  ignore: Matcher[];
 }
 
-/** Redaction comes last and once, because a secret that one release has in clear may show in another. */
-export function reportOf(
-  planned: PlannedRelease[],
-  drafts: Draft[],
-  { secrets, contextLines = DEFAULT_CONTEXT_LINES }: Pick<Services, 'secrets' | 'contextLines'>,
-  rules: Rule[] = [],
-): Report {
-  const judged = settleNeeds(planned).map((release) => ({
-    ...release,
-    findings: [...release.findings, ...applyRules(release, rules)],
-  }));
-  const redactor = new Redactor(secrets, contextLines);
-  return {
-    schemaVersion: 1,
-    gate: 'pass',
-    scope: {},
-    findings: distinctFindings(drafts.map((draft) => redactor.finding(draft))),
-    blockers: [],
-    releases: judged.map((release) => Redactor.release(release, secrets, contextLines)).sort(byLabel),
-  };
+async function examine(observation: Observation, { engine, services, rules, ignore }: Run): Promise<PlannedRelease> {
+  const label = releaseLabel(observation.snapshot);
+  const plan = await timed(`plan ${label}`, () => planRelease(observation.snapshot, ignore));
+  const [facts, trace] = await Promise.all([
+    timed(`facts ${label}`, () => gatherFacts(needsOf(plan), observation)),
+    services.secrets.reveals ? undefined : timed(`trace ${label}`, () => traceRelease(plan, observation, engine)),
+  ]);
+  const findings = await timed(`check ${label}`, () => locate(checkRelease(plan, facts), plan, observation, engine));
+  return keepForReport(plan, [...findings, ...applyRules(plan, rules)], trace, services.secrets);
 }
 
-export async function planTargets(
-  targets: Target[],
-  drafts: Draft[],
-  engine: Engine,
-  services: Services,
-  rules: Rule[] = [],
-): Promise<Report> {
+async function runStages(target: Target, run: Run): Promise<PlannedRelease[]> {
+  const observation = await timed(`observe ${releaseLabel(releaseOf(target))}`, () => observe(target, run.engine));
+  if (!observation) return [];
+  const result = await attempt(examine(observation, run));
+  // The cluster can still fail while it is asked for facts.
+  return [
+    result instanceof UserError ? await examine(await withFailure(observation, result, run.engine), run) : result,
+  ];
+}
+
+async function planTargets({ targets, gaps }: Selection, run: Run): Promise<Report> {
+  const { engine, services } = run;
   let done = 0;
-  const results = await pLimit(RELEASES_AT_ONCE).map(targets, async (target) => {
-    const planned = await planRelease(target, engine);
+  const planning = pLimit(RELEASES_AT_ONCE).map(targets, async (target) => {
+    const planned = await runStages(target, run);
     services.onProgress?.(++done, targets.length);
-    return planned ?? [];
+    return planned;
   });
-  const message = `This plan compares the change with its base, not with a cluster: ${services.whyNoCluster}. It cannot see drift, undeployed changes or most failures.`;
-  const offline: Draft[] =
-    engine.clusters || !targets.length ? [] : [{ rule: 'no-cluster', partial: !services.isOfflineByChoice, message }];
-  const report = reportOf(results.flat(), [...drafts, ...offline], services, rules);
-  return { ...report, helmVersion: targets.length ? (await engine.helm()).version : undefined };
+  // Without helm no release can be planned, so that ends the run. Git's listing is started early to overlap.
+  const [planned, helm] = targets.length ? await Promise.all([planning, engine.helm(), engine.committed()]) : [[]];
+  const offline: Gap[] = services.offline && targets.length ? [{ type: 'no-cluster', ...services.offline }] : [];
+  const drafts = [...gaps, ...offline].map(findingOfGap);
+  const report = await timed('report', () => makeReport(settleNeeds(planned.flat()), drafts, services));
+  return { ...report, helmVersion: helm?.version };
 }
 
-export interface Request {
-  workspace: Workspace;
-  settings: Settings;
-  environments: string[];
-  all: boolean;
+export interface RepositoryRequest extends PlanRequest {
   shard?: { index: number; count: number };
   /** A pull request or merge group, where only what the change causes may block. */
   isChange: boolean;
-  helmfile(): Promise<string>;
 }
 
 /** Plans the releases of a repository that a change affects. */
-export async function planRepository(request: Request, services: Services): Promise<Report> {
+export async function planRepository(request: RepositoryRequest, given: Services): Promise<Report> {
   const { workspace, settings, environments, shard } = request;
-  const { trust } = settings;
-  const engine = createEngine(workspace, services, settings);
-  const selection = { ...request, trust, config: settings, all: request.all || !workspace.hasBase };
-  const { targets, findings, skippedUnassigned } = await selectTargets(selection, engine);
-
-  const labelled = targets.map((target) => ({ ...releaseOf(target), target }));
-  const share = shard ? shareOf(labelled, shard).map(({ target }) => target) : targets;
-  const contextLines = services.contextLines ?? settings.head['context-lines'];
-  const report = await planTargets(
-    share,
-    [...findings, ...trust.notices],
+  const { policy, ignore } = settings.trust;
+  const services = { ...given, contextLines: given.contextLines ?? settings.head['context-lines'] };
+  const engine = createEngine(workspace, services, settings.files);
+  const all = request.all || !workspace.hasBase;
+  const selection = await timed('sources', () => selectReleases({ ...request, all }, engine));
+  const report = await planTargets(shard ? shareOf(selection, shard) : selection, {
     engine,
-    { ...services, contextLines },
-    trust.policy.rules,
+    services,
+    rules: policy.rules,
+    ignore,
+  });
+  return judge({ ...report, scope: scopeOf(selection, environments, shard) }, policy, request.isChange);
+}
+
+/** Plans one `helm upgrade`, whose paths may lead anywhere. */
+export async function planUpgrade(
+  release: Release,
+  committed: Workspace['committed'],
+  services: Services,
+): Promise<Report> {
+  const tree = new Tree(process.cwd(), { confined: false });
+  const engine = createEngine({ head: tree, base: tree, changed: new Set(), committed }, services);
+  const report = await planTargets(
+    { targets: [{ head: release }], gaps: [] },
+    { engine, services, rules: [], ignore: [] },
   );
-  const scope = {
-    environments: environments.length ? environments : undefined,
-    skippedUnassigned: skippedUnassigned || undefined,
-    shard: shard && { ...shard, of: digest(labelled.map(releaseLabel).sort().join()).slice(0, 12) },
-  };
-  return judge({ ...report, scope }, trust.policy, request.isChange);
+  // The caller asks about this one upgrade, so it will not wait for a running one to end.
+  return judge(report, { failOn: new Set(['release-pending']), rules: [], optional: new Set() }, false);
+}
+
+export interface Comparison {
+  from: { revision: Revision; isLive: boolean };
+  to: { revision: Revision; isLive: boolean };
+  cluster: Cluster;
+  committed: Committed;
+  publicValues: string[];
+}
+
+export async function compareRevisions(
+  { from, to, cluster, committed, publicValues }: Comparison,
+  hiding: Hiding,
+): Promise<Report> {
+  const read = async ({ revision, isLive }: Comparison['from']) => ({
+    snapshot: await observeRevision(revision, cluster),
+    isLive,
+  });
+  const plan = planComparison(...(await Promise.all([read(from), read(to)])));
+  const trace = await traceRevisions(plan, [from.revision, to.revision], committed, publicValues);
+  return makeReport([keepForReport(plan, checkComparison(plan), trace, hiding.secrets)], [], hiding);
+}
+
+/** Joins the reports of several jobs into one that is still to be judged. */
+export function joinReports(files: Map<string, Report>, commit: string, expected: string[], hiding: Hiding): Report {
+  const { report, gaps } = mergeReports(files, commit, expected);
+  const { findings } = makeReport([], gaps.map(findingOfGap), hiding);
+  return { ...report, findings: distinctFindings([...findings, ...report.findings]) };
 }

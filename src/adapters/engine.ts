@@ -1,11 +1,10 @@
-import type { Matcher } from '../model/match.ts';
-import type { Secrets } from '../report/secrets.ts';
 import type { Clusters } from './cluster/cluster.ts';
-import type { Committed } from './git/committed.ts';
 import type { Tree } from './git/tree.ts';
+import type { Workspace } from './git/workspace.ts';
 import type { Helm } from './helm/binary.ts';
-import type { ChartLoader } from './helm/loader.ts';
-import type { Decrypt } from './helm/sops.ts';
+import { Downloads } from './helm/downloads.ts';
+import { ChartLoader } from './helm/loader.ts';
+import { type Decrypt, sopsDecrypter } from './helm/sops.ts';
 
 /** One side of a change: its files, and the charts in them. */
 export interface Checkout {
@@ -15,17 +14,37 @@ export interface Checkout {
   config?: Buffer;
 }
 
-/** What all releases of a run share. */
-export interface Engine {
-  head: Checkout;
-  base: Checkout;
-  changed: ReadonlySet<string>;
-  committed(): Promise<Committed>;
-  decrypt: Decrypt;
+/** What a host gives a run. */
+export interface Tools {
   helm(): Promise<Helm>;
   /** Undefined: compare with the base side. */
   clusters: Clusters | undefined;
-  secrets: Secrets;
-  ignore: Matcher[];
+  /** A fork's files must not be given to a program that has the runner's keys. */
+  mayDecrypt: boolean;
   timeoutSeconds: number;
+}
+
+/** The adapters that all releases of a run share. */
+export interface Engine extends Tools, Pick<Workspace, 'changed' | 'committed'> {
+  head: Checkout;
+  base: Checkout;
+  decrypt: Decrypt;
+}
+
+export function createEngine(
+  { head, base, changed, committed }: Pick<Workspace, 'head' | 'base' | 'changed' | 'committed'>,
+  tools: Tools,
+  configs: { head?: Buffer; base?: Buffer } = {},
+): Engine {
+  const downloads = new Downloads(tools.helm, tools.timeoutSeconds);
+  const checkoutOf = (tree: Tree, config?: Buffer) => ({ tree, config, charts: new ChartLoader(tree, downloads) });
+  const headCheckout = checkoutOf(head, configs.head);
+  return {
+    ...tools,
+    head: headCheckout,
+    base: base === head ? headCheckout : checkoutOf(base, configs.base),
+    changed,
+    committed,
+    decrypt: tools.mayDecrypt ? sopsDecrypter(tools.timeoutSeconds) : async () => undefined,
+  };
 }

@@ -5,6 +5,7 @@ import { groupKind } from '../model/objects/manifest.ts';
 import type { ResourcePlan } from '../model/plan.ts';
 import { code, listOf } from '../model/prose.ts';
 import { type Cause, counts } from '../model/report.ts';
+import { forEachObject } from './check.ts';
 
 /** Something an object has that deserves a look when it is new. */
 interface Trait {
@@ -146,7 +147,7 @@ function gained(
 }
 
 /** The privileges and the exposure that an object gains. */
-export const gainsOf = (plan: ResourcePlan): Draft[] => [
+export const gains = forEachObject((plan) => [
   ...gained(plan, 'privilege', 'New privileges', privileges),
   ...gained(plan, 'exposure', 'Newly reachable from outside', exposures),
-];
+]);

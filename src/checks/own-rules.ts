@@ -1,16 +1,10 @@
 import { forEachLeaf, formatPath } from '../model/data/path.ts';
 import type { RuleMatch } from '../model/finding.ts';
 import { matches } from '../model/match.ts';
-import type { Change, ResourcePlan } from '../model/plan.ts';
+import type { Change, ReleasePlan, ResourcePlan } from '../model/plan.ts';
+import type { Rule } from '../model/policy.ts';
 import { isWrite } from '../model/report.ts';
-import type { Rule } from '../sources/config/schema.ts';
-
-interface Release {
-  name: string;
-  environment?: string;
-  resources: ResourcePlan[];
-  files?: Map<string, string | undefined>;
-}
+import type { Snapshot } from '../model/snapshot.ts';
 
 /** A change touches its own path and, if a whole object or list item comes or goes, every field inside. */
 function pathsIn({ path, before, after }: Change): string[] {
@@ -19,7 +13,7 @@ function pathsIn({ path, before, after }: Change): string[] {
   return paths;
 }
 
-function matchesOf(rule: Rule, plan: ResourcePlan, release: Release): RuleMatch[] {
+function matchesOf(rule: Rule, plan: ResourcePlan, release: Snapshot): RuleMatch[] {
   const { when, severity = 'warning', message = `It matches the rule \`${rule.name}\`.` } = rule;
   if (!isWrite(plan.action) && when.action === undefined) return [];
   const { kind, name, namespace, source } = plan.doc;
@@ -38,12 +32,12 @@ function matchesOf(rule: Rule, plan: ResourcePlan, release: Release): RuleMatch[
     if (!matches(when, { ...subject, cause }, () => pathsIn(change))) continue;
     // With a path in the rule, each field is its own finding, so that approving one does not approve the next.
     const path = when.path ? change.path : [];
-    const file = release.files?.get(source);
+    const file = release.files[source];
     found.set(`${cause} ${formatPath(path)}`, { rule: rule.name, severity, cause, message, about: plan, path, file });
   }
   return [...found.values()];
 }
 
 /** Findings from the config's own `rules`. They see the plan before anything in it is hidden. */
-export const applyRules = (release: Release, rules: Rule[]): RuleMatch[] =>
-  rules.flatMap((rule) => release.resources.flatMap((plan) => matchesOf(rule, plan, release)));
+export const applyRules = ({ resources, snapshot }: ReleasePlan, rules: Rule[]): RuleMatch[] =>
+  rules.flatMap((rule) => resources.flatMap((plan) => matchesOf(rule, plan, snapshot)));

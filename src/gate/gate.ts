@@ -1,4 +1,5 @@
-import { noPlanRules, severities } from '../model/finding.ts';
+import { noPlanRules } from '../model/finding.ts';
+import type { Policy } from '../model/policy.ts';
 import { HIDDEN } from '../model/prose.ts';
 import {
   type Blocker,
@@ -12,23 +13,6 @@ import {
   releaseLabel,
   resourceLabel,
 } from '../model/report.ts';
-import type { Rule } from '../sources/config/schema.ts';
-
-export interface Policy {
-  failOn: ReadonlySet<string>;
-  rules: Rule[];
-  /** Environments with `required: false`. */
-  optional: ReadonlySet<string>;
-}
-
-export const failOnKeywords: readonly string[] = ['error', 'warning', 'change', 'delete', 'drift', 'never'];
-
-/** What is wrong with a `fail-on` list, if anything. */
-export function unknownFailOn(names: string[], rules: Rule[]): string | undefined {
-  const known = [...failOnKeywords, ...Object.keys(severities), ...rules.map((rule) => rule.name)];
-  const unknown = names.find((name) => !known.includes(name));
-  return unknown && `has "${unknown}", which is none of ${failOnKeywords.join(', ')}, nor the name of a rule.`;
-}
 
 interface Provider {
   cluster?: string;

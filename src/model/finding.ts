@@ -1,6 +1,6 @@
 import type { Path } from './data/path.ts';
 import type { ResourcePlan } from './plan.ts';
-import type { Provenance } from './privacy/provenance.ts';
+import type { Echo } from './privacy/provenance.ts';
 import type { Cause, Severity } from './report.ts';
 
 /** The built-in rules. docs/gate.md says when each applies. */
@@ -65,8 +65,8 @@ export interface Draft {
   message: string;
   /** Output of a program or of the API server. */
   detail?: string;
-  /** The program that wrote `detail` had private inputs. `twin` is its error with stand-ins for them. */
-  echo?: { provenance: Provenance; twin?: string };
+  /** Set if the program that wrote `detail` had private inputs. */
+  echo?: Echo;
   about?: Pick<ResourcePlan, 'doc' | 'name'>;
   path?: Path;
   file?: string;

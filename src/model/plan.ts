@@ -1,49 +1,11 @@
-import type { Conflict } from '../plan/apply/server-side.ts';
-import type { Problem } from '../plan/validate.ts';
 import type { Difference } from './data/diff.ts';
 import type { JsonMap } from './data/json.ts';
+import type { Path } from './data/path.ts';
 import type { Placed } from './objects/manifest.ts';
-import type { KindSchema } from './objects/normalize.ts';
 import type { Schema } from './objects/schema.ts';
-import type { Action, Cause, ReportedChange } from './report.ts';
-
-/** How the upgrade writes, as its flags and the stored release decide. */
-export interface Upgrade {
-  name: string;
-  namespace: string;
-  operation: 'install' | 'upgrade' | 'uninstall';
-  method: 'client-side' | 'server-side' | 'replace';
-  /** Helm first takes over the fields of its client-side writes. */
-  migrating: boolean;
-  takeOwnership: boolean;
-  forceConflicts: boolean;
-  runsHooks: boolean;
-  /** The newest revision is the deployed one, so all that Helm wrote is in the stored manifest. */
-  settled: boolean;
-}
-
-/** One render of a chart. */
-export interface Manifest {
-  objects: Placed[];
-  /** A second render, where the first may hold generated values. */
-  again?: Placed[];
-  crds: Placed[];
-  /** It is the stored manifest, because there is no base to render. */
-  standIn?: boolean;
-}
-
-/** An object in the cluster. `unknown`: there is no cluster, or it may not be read. */
-export type Live = JsonMap | 'absent' | 'unknown';
-
-/** The four sets of objects that a release is planned from. */
-export interface ReleaseObjects {
-  upgrade: Upgrade;
-  stored: Placed[];
-  base: Manifest;
-  head: Manifest;
-  liveOf(doc: Placed): Live;
-  kindSchemaOf(doc: Placed): KindSchema;
-}
+import type { Action, Cause, ReportedChange, ReportedRelease } from './report.ts';
+import type { ReleaseObjects, Snapshot, Upgrade } from './snapshot.ts';
+import type { ValuesPlan } from './values.ts';
 
 export interface Change extends Difference, Pick<ReportedChange, 'kept' | 'ignored' | 'folded'> {
   cause: Cause;
@@ -71,3 +33,43 @@ export interface ResourcePlan {
   fromCrdsFolder?: boolean;
   note?: string;
 }
+
+export interface Conflict {
+  path: Path;
+  managers: string[];
+}
+
+/** Something in an object that the API server objects to. It never quotes a value, which may be a secret. */
+export interface Problem {
+  /**
+   * `unknown`, `duplicate` and `null` fail only a server-side write. The last two are about Helm's client-side patch: it
+   * cannot be made, or it has another result than the chart says. The `reason` of that one is the merge key.
+   */
+  type: 'mistyped' | 'invalid' | 'unknown' | 'duplicate' | 'null' | 'unpatchable' | 'misapplied';
+  cause?: Cause;
+  path: Path;
+  reason: string;
+}
+
+/** What the upgrade of one release will do. */
+export interface ReleasePlan {
+  snapshot: Snapshot;
+  /** Undefined if the release failed or is an orphan. */
+  objects?: ReleaseObjects;
+  status: ReportedRelease['status'];
+  resources: ResourcePlan[];
+  values?: ValuesPlan;
+  /** The kinds and namespaces that it puts in the cluster, which other releases may need. */
+  provides: string[];
+  /** Encrypted values that nobody here could read, and whether the change itself edits them. */
+  uncompared?: { keys: Path[]; isEdited: boolean };
+}
+
+const urgency: Cause[] = ['pr', 'undeployed', 'drift', 'generated'];
+
+/** The cause of several changes together: the pull request, if it has a part in them. */
+export const leadingCause = (changes: Pick<Change, 'cause'>[]): Cause | undefined =>
+  urgency.find((cause) => changes.some((change) => change.cause === cause));
+
+export const runsNow = (events: string[], { operation, runsHooks }: Upgrade): boolean =>
+  runsHooks && events.some((event) => event.endsWith(operation === 'uninstall' ? '-delete' : `-${operation}`));

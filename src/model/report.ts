@@ -169,3 +169,11 @@ export const allFindings = (report: Report): Finding[] => [
 
 export const hasUncomparedEdit = ({ uncompared, findings }: ReportedRelease): boolean =>
   uncompared === true && findings.some(({ rule, cause }) => rule === 'not-verified' && cause === 'pr');
+
+export const byLabel = (a: Parameters<typeof releaseLabel>[0], b: Parameters<typeof releaseLabel>[0]): number =>
+  Number(releaseLabel(a) > releaseLabel(b)) - Number(releaseLabel(a) < releaseLabel(b));
+
+export const distinctFindings = (findings: Finding[]): Finding[] =>
+  [...new Map(findings.map((finding) => [`${finding.rule} ${finding.message}`, finding]))]
+    .sort(([a], [b]) => Number(a > b) - Number(a < b))
+    .map(([, finding]) => finding);

@@ -10,7 +10,8 @@ import { lineOf } from '../model/data/positions.ts';
 import { attempt, UserError } from '../model/errors.ts';
 import { type Draft, severities } from '../model/finding.ts';
 import { limits } from '../model/limits.ts';
-import type { Change, ResourcePlan } from '../model/plan.ts';
+import type { Change, ReleasePlan, ResourcePlan } from '../model/plan.ts';
+import type { Observation } from './observation.ts';
 
 type Spot = Pick<Draft, 'file' | 'line'>;
 
@@ -77,13 +78,16 @@ async function spotInValues(
 }
 
 /** Gives each error and warning about an object the template or values file that is responsible for it. */
-export function locate(
+export async function locate(
   drafts: Draft[],
-  plans: ResourcePlan[],
-  values: Change[],
-  source: RenderInput,
+  plan: ReleasePlan,
+  { head, base }: Observation,
   engine: Engine,
 ): Promise<Draft[]> {
+  const source = head ?? base;
+  if (!source) return drafts;
+  const plans = plan.resources;
+  const values = plan.values?.changes ?? [];
   let located = 0;
   return Promise.all(
     drafts.map(async (draft) => {
@@ -102,12 +106,4 @@ export function locate(
 function deletedTemplate({ folder }: Chart, template: string, { changed }: Engine): string | undefined {
   const file = posix.join(folder ?? '', template.slice(template.indexOf('/') + 1));
   return changed.has(file) ? file : undefined;
-}
-
-/** The template that a helm error names. Of a chain of includes, the last is where it went wrong. */
-export function spotOfError(message: string, chart: Chart | undefined): Spot {
-  const mentions = [...message.matchAll(/([\w.-]+(?:\/charts\/[\w.-]+)*\/templates\/[^\s:)"]+)(?::(\d+))?/g)];
-  const [, template = '', line] = mentions.findLast((mention) => mention[2]) ?? mentions[0] ?? [];
-  const file = chart && fileOfSource(chart, template);
-  return { file, line: line && !file?.endsWith('Chart.yaml') ? Number(line) : undefined };
 }

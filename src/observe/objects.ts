@@ -1,22 +1,11 @@
-import type { Cluster } from '../adapters/cluster/cluster.ts';
-import type { Discovery } from '../adapters/cluster/discovery.ts';
-import { liveKey } from '../adapters/cluster/live.ts';
 import { cached } from '../model/data/collections.ts';
-import type { Draft } from '../model/finding.ts';
 import { counterpartsOf } from '../model/objects/counterparts.ts';
-import { builtInFallback, customSchema } from '../model/objects/fallback-schema.ts';
 import { isBuiltIn, isCrd, kindsDefinedBy, looksClusterScoped, typeOf } from '../model/objects/kinds.ts';
-import { type Doc, groupKind, isSecret, type Placed, place } from '../model/objects/manifest.ts';
-import type { KindSchema } from '../model/objects/normalize.ts';
-import type { Schema, SchemaNode } from '../model/objects/schema.ts';
-import type { Live, ReleaseObjects, Upgrade } from '../model/plan.ts';
-import { codeList } from '../model/prose.ts';
-import { isUntouched } from '../plan/update.ts';
-
-export interface Online {
-  cluster: Cluster;
-  discovery: Discovery;
-}
+import { type Doc, groupKind, type Placed, place } from '../model/objects/manifest.ts';
+import type { SchemaNode } from '../model/objects/schema.ts';
+import { isUntouched } from '../model/objects/untouched.ts';
+import { type KindFacts, type Live, liveKey, type ObservedObjects, type Upgrade } from '../model/snapshot.ts';
+import type { Online } from './observation.ts';
 
 export interface Render {
   objects: Doc[];
@@ -27,32 +16,46 @@ export interface Render {
   text?: string;
 }
 
+/** The kinds that a release's own CRDs define, by `typeOf`. */
+type Definitions = Map<string, ReturnType<typeof kindsDefinedBy>[number] & { isWritten: boolean }>;
+
+function definitionsIn(stored: Doc[], head: Render, upgrade: Upgrade): Definitions {
+  const unchanged = new Set(stored);
+  const appliesCrds = upgrade.operation === 'install' && upgrade.method === 'server-side';
+  const definitions: Definitions = new Map();
+  for (const crd of [...stored, ...head.crds, ...head.objects].filter(isCrd)) {
+    const isWritten = head.crds.includes(crd) ? appliesCrds : !unchanged.has(crd);
+    for (const kind of kindsDefinedBy(crd.body)) {
+      definitions.set(typeOf(kind), {
+        ...kind,
+        isWritten: isWritten || definitions.get(typeOf(kind))?.isWritten === true,
+      });
+    }
+  }
+  return definitions;
+}
+
 /** Gives one release's objects their place in the cluster, their live state and their schema. */
-export class Objects {
+export class ObjectReader {
   readonly #upgrade: Upgrade;
   readonly #online: Online | undefined;
   readonly #live = new Map<string, Promise<Live>>();
-  readonly #defined = new Map<string, ReturnType<typeof kindsDefinedBy>[number]>();
-  /** Kinds whose schema this very upgrade changes. The cluster's would be the old one. */
-  readonly redefined = new Set<string>();
-  readonly findings: Draft[] = [];
 
   constructor(upgrade: Upgrade, online: Online | undefined) {
     this.#upgrade = upgrade;
     this.#online = online;
   }
 
-  #place(docs: Doc[]): Placed[] {
+  #place(docs: Doc[], defined: Definitions = new Map()): Placed[] {
     const scopes = new Map<string, boolean>();
     return docs.map((doc) => {
       const scope = () =>
-        (this.#online?.discovery.kind(doc) ?? this.#defined.get(typeOf(doc)))?.namespaced ??
-        !looksClusterScoped(doc.kind);
+        (this.#online?.discovery.kind(doc) ?? defined.get(typeOf(doc)))?.namespaced ?? !looksClusterScoped(doc.kind);
       return place(doc, this.#upgrade.namespace, cached(scopes, typeOf(doc), scope));
     });
   }
 
-  #read(docs: Placed[]): void {
+  #request(docs: Placed[]): void {
     this.#online?.cluster.live.read(
       docs.filter((doc) => !doc.hook),
       this.#online.discovery,
@@ -65,84 +68,54 @@ export class Objects {
     if (!this.#online) return;
     const { cluster, discovery } = this.#online;
     const placed = this.#place(stored);
-    this.#read(placed);
+    this.#request(placed);
     const workload = placed.find((doc) => groupKind(doc).startsWith('apps/'));
     const kind = workload && discovery.kind(workload);
     if (kind) Promise.allSettled([cluster.schemas.of(kind), cluster.dryRuns.may('patch', kind, workload.namespace)]);
   }
 
-  async #schemasFor(docs: Placed[]): Promise<Map<string, Schema | undefined>> {
-    const kinds = new Map(docs.map((doc) => [typeOf(doc), doc]));
-    const published = async (doc: Placed) => {
-      if (!this.#online?.discovery.kind(doc) || this.redefined.has(typeOf(doc))) return undefined;
-      return (await this.#online.cluster.schemas.of(doc)) ?? null;
+  async #kindFacts(doc: Placed, defined: Definitions, needsSchema: boolean): Promise<KindFacts> {
+    const own = defined.get(typeOf(doc));
+    const served = this.#online?.discovery.kind(doc);
+    const isRedefined = own?.isWritten;
+    const asks = needsSchema && served !== undefined && !isRedefined;
+    const published = asks ? await this.#online?.cluster.schemas.of(doc) : undefined;
+    return {
+      served,
+      isRedefined,
+      hasStatus: isBuiltIn(doc.apiVersion) || Boolean((served ?? own)?.hasStatus),
+      schema: published ?? (own?.schema ? { custom: own.schema as SchemaNode } : undefined),
+      lacksSchema: asks && !published,
     };
-    const schemas = await Promise.all([...kinds].map(async ([type, doc]) => [type, await published(doc)] as const));
-    const missing = schemas.filter(([, schema]) => schema === null).map(([type]) => type);
-    if (missing.length) {
-      const message = `The cluster gave no schema for ${codeList(missing)}, so lists and defaults in those objects are matched by common rules.`;
-      this.findings.push({ rule: 'not-verified', message });
-    }
-    return new Map(schemas.map(([type, schema]) => [type, schema ?? undefined]));
   }
 
-  async gather(storedDocs: Doc[], baseDocs: Render, headDocs: Render): Promise<ReleaseObjects> {
+  async read(storedDocs: Doc[], baseRender: Render, headRender: Render): Promise<ObservedObjects> {
     const upgrade = this.#upgrade;
-    const unchanged = new Set(storedDocs);
-    const appliesCrds = upgrade.operation === 'install' && upgrade.method === 'server-side';
-    for (const crd of [...storedDocs, ...headDocs.crds, ...headDocs.objects].filter(isCrd)) {
-      const isWritten = headDocs.crds.includes(crd) ? appliesCrds : !unchanged.has(crd);
-      for (const kind of kindsDefinedBy(crd.body)) {
-        this.#defined.set(typeOf(kind), kind);
-        if (isWritten) this.redefined.add(typeOf(kind));
-      }
-    }
-    const side = ({ objects, again, crds, standIn }: Render) => ({
+    const defined = definitionsIn(storedDocs, headRender, upgrade);
+    const placed = ({ objects, again, crds, standIn }: Render) => ({
       standIn,
-      objects: this.#place(objects),
-      again: again && this.#place(again),
-      crds: this.#place(crds),
+      objects: this.#place(objects, defined),
+      again: again && this.#place(again, defined),
+      crds: this.#place(crds, defined),
     });
-    const stored = this.#place(storedDocs);
-    const base = side(baseDocs);
-    const head = side(headDocs);
+    const stored = this.#place(storedDocs, defined);
+    const base = placed(baseRender);
+    const head = placed(headRender);
 
-    this.#read([...stored, ...head.objects, ...head.crds]);
-    const live = new Map(await Promise.all([...this.#live].map(async ([key, object]) => [key, await object] as const)));
-    const liveOf = (doc: Placed) => live.get(liveKey(doc)) ?? 'unknown';
-    const unreadable = [
-      ...new Set(
-        [...stored, ...head.objects, ...head.crds]
-          .filter((doc) => live.get(liveKey(doc)) === 'unknown')
-          .map((doc) => doc.kind),
-      ),
-    ];
-    if (unreadable.length) {
-      const message = `The account may not read ${codeList(unreadable, 5)} objects. The stored release stands in for them, so drift and conflicts in them are not seen.`;
-      this.findings.push({ rule: 'not-verified', partial: true, message });
-    }
+    const written = [...stored, ...head.objects, ...head.crds];
+    this.#request(written);
+    const answers = [...this.#live].map(async ([key, object]) => [key, await object] as const);
+    const live = Object.fromEntries(await Promise.all(answers));
 
-    const inDoubt = counterpartsOf(stored, base, head).filter(
-      (counterparts) => !counterparts.head || !isUntouched(counterparts, liveOf(counterparts.head.doc), upgrade),
+    // A group's schemas are megabytes, so they are fetched only for objects that need a merge.
+    const inDoubt = counterpartsOf(stored, base, head)
+      .filter((object) => !object.head || !isUntouched(object, live[liveKey(object.head.doc)] ?? 'unknown', upgrade))
+      .flatMap((object) => object.head?.doc ?? object.stored ?? []);
+    const merged = new Set([...inDoubt, ...head.crds].map(typeOf));
+    const samples = new Map(written.map((doc) => [typeOf(doc), doc]));
+    const kinds = [...samples].map(
+      async ([type, doc]) => [type, await this.#kindFacts(doc, defined, merged.has(type))] as const,
     );
-    const schemas = await this.#schemasFor([
-      ...inDoubt.flatMap((counterparts) => counterparts.head?.doc ?? counterparts.stored ?? []),
-      ...head.crds,
-    ]);
-    const forms = new Map<string, KindSchema>();
-    const kindSchemaOf = (doc: Placed) =>
-      cached(forms, typeOf(doc), (): KindSchema => {
-        const builtIn = isBuiltIn(doc.apiVersion);
-        const defined = this.#defined.get(typeOf(doc));
-        const schema =
-          schemas.get(typeOf(doc)) ??
-          (builtIn ? builtInFallback : customSchema(defined?.schema as SchemaNode | undefined));
-        return {
-          schema,
-          secret: isSecret(doc),
-          hasStatus: builtIn || Boolean((this.#online?.discovery.kind(doc) ?? defined)?.hasStatus),
-        };
-      });
-    return { upgrade, stored, base, head, liveOf, kindSchemaOf };
+    return { upgrade, stored, base, head, live, kinds: Object.fromEntries(await Promise.all(kinds)) };
   }
 }

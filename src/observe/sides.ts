@@ -20,8 +20,10 @@ import {
 } from '../model/data/json.ts';
 import { isCrd, kindsDefinedBy } from '../model/objects/kinds.ts';
 import { type Doc, parseManifest } from '../model/objects/manifest.ts';
-import { mergeValues, planValues, type ValuesPlan } from '../plan/diff/values.ts';
-import type { Release } from '../sources/config/releases.ts';
+import type { Release } from '../model/release.ts';
+import type { Snapshot } from '../model/snapshot.ts';
+import { mergeValues } from '../model/values.ts';
+import type { Sides } from './observation.ts';
 
 export interface Side extends RenderInput {
   /** The config file that lists the release. */
@@ -107,18 +109,16 @@ function storedDefaults(revision: Revision, { chart, defaults }: Side): JsonMap 
   return { ...without(stored, keys), ...mapValues(defaults, (value, key) => (keys.includes(key) ? value : undefined)) };
 }
 
-/** Deployed against proposed. Without a revision, the base side stands in for it. */
-export function compareValues(
-  revision: Revision | undefined,
-  base: Side | undefined,
-  head: Side,
-): ValuesPlan | undefined {
-  const deployed = revision && { defaults: storedDefaults(revision, base ?? head), user: revision.config };
-  const layers = ({ defaults, values, release }: Side) => ({
-    defaults: deployed && release.args.reuse === 'reuse-values' ? deployed.defaults : defaults,
+/** Each version of a release's values. With `--reuse-values`, the deployed chart's defaults stay too. */
+export function valuesOf(revision: Revision | undefined, { head, base }: Sides): Snapshot['values'] {
+  const nearest = base ?? head;
+  const stored = revision && {
+    defaults: nearest ? storedDefaults(revision, nearest) : getMap(revision.chart, 'values'),
+    user: revision.config,
+  };
+  const layersOf = ({ defaults, values, release }: Side) => ({
+    defaults: stored && release.args.reuse === 'reuse-values' ? stored.defaults : defaults,
     user: values.merged,
   });
-  const before = deployed ?? (base && layers(base));
-  const between = base ? layers(base) : deployed;
-  return before && between ? planValues(before, between, layers(head)) : undefined;
+  return { stored, base: base && layersOf(base), head: head && layersOf(head) };
 }

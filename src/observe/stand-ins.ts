@@ -12,7 +12,7 @@ import {
 } from '../model/data/json.ts';
 import { identityField, type Path, stepInto, stepTo } from '../model/data/path.ts';
 import { isPublicValue } from '../model/privacy/public-types.ts';
-import { standsAlone, wordsIn } from '../report/spans.ts';
+import { standsAlone, wordsIn } from '../model/privacy/words.ts';
 
 function otherCharacter(character: string): string {
   if (/\d/.test(character)) return String((Number(character) % 9) + 1);

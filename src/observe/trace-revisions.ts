@@ -2,22 +2,12 @@ import type { Committed } from '../adapters/git/committed.ts';
 import type { Revision } from '../adapters/helm/record.ts';
 import { getMap } from '../model/data/json.ts';
 import { forEachLeaf } from '../model/data/path.ts';
-import type { Placed } from '../model/objects/manifest.ts';
-import type { ResourcePlan } from '../model/plan.ts';
+import type { ReleasePlan, ResourcePlan } from '../model/plan.ts';
 import type { Trace } from '../model/privacy/provenance.ts';
-import type { ValuesPlan } from '../plan/diff/values.ts';
-import { wordsIn } from '../report/spans.ts';
+import { wordsIn } from '../model/privacy/words.ts';
+import type { ValuesPlan } from '../model/values.ts';
 import { namesOfChart, templateWordsOf } from './trace.ts';
 import { declaredBy, disguiseValues } from './twin.ts';
-
-interface Comparison {
-  revisions: Revision[];
-  objects: Placed[];
-  plans: ResourcePlan[];
-  values: ValuesPlan;
-  committed: Committed;
-  publicValues: string[];
-}
 
 /** The keys of a chart's defaults are the chart's. Their values may have been written in by the deploy job. */
 function keyWordsOf({ chart }: Revision): Set<string> {
@@ -29,14 +19,14 @@ function keyWordsOf({ chart }: Revision): Set<string> {
 }
 
 /** Stored revisions cannot be rendered again, so their text is tested word by word against their templates. */
-export async function traceRevisions({
-  revisions,
-  objects,
-  plans,
-  values,
-  committed,
-  publicValues,
-}: Comparison): Promise<Trace> {
+export async function traceRevisions(
+  plan: ReleasePlan,
+  revisions: Revision[],
+  committed: Committed,
+  publicValues: string[],
+): Promise<Trace> {
+  const { resources: plans, values } = plan;
+  const objects = [...(plan.objects?.base.objects ?? []), ...(plan.objects?.head.objects ?? [])];
   const words = [...revisions.map(templateWordsOf), ...revisions.map(keyWordsOf), (await committed.text()).words];
   const rules = {
     known: [],
@@ -63,7 +53,7 @@ export async function traceRevisions({
       names: new Set(names),
     },
     objects: new Map(plans.map((plan) => [plan.doc, witnessesOf(plan)])),
-    values: await Promise.all([values.before, values.after].map(witnessOf)),
+    values: await Promise.all([values?.before ?? {}, values?.after ?? {}].map(witnessOf)),
     isPlain: false,
   };
 }

@@ -1,3 +1,4 @@
+import type { Engine } from '../adapters/engine.ts';
 import type { Committed } from '../adapters/git/committed.ts';
 import { crdFiles } from '../adapters/helm/chart.ts';
 import type { Revision } from '../adapters/helm/record.ts';
@@ -6,20 +7,22 @@ import { decodeText } from '../model/bytes.ts';
 import { groupBy, once } from '../model/data/collections.ts';
 import { get, getList, getText, isMap, type JsonMap, type Maybe } from '../model/data/json.ts';
 import { attempt, UserError } from '../model/errors.ts';
-import type { Draft } from '../model/finding.ts';
 import { type Doc, type Placed, parseManifest } from '../model/objects/manifest.ts';
 import { normalize } from '../model/objects/normalize.ts';
-import type { Manifest, ReleaseObjects, ResourcePlan } from '../model/plan.ts';
-import type { Provenance, Trace, Witness } from '../model/privacy/provenance.ts';
-import { mergeValues, type ValuesPlan } from '../plan/diff/values.ts';
-import { wordsIn } from '../report/spans.ts';
+import type { ReleasePlan, ResourcePlan } from '../model/plan.ts';
+import { type Echo, nothingKnown, type Provenance, type Trace, type Witness } from '../model/privacy/provenance.ts';
+import { wordsIn } from '../model/privacy/words.ts';
+import { releaseOf } from '../model/release.ts';
+import type { Manifest, ReleaseObjects } from '../model/snapshot.ts';
+import { mergeValues, type ValuesPlan } from '../model/values.ts';
+import { type Observation, renderContextOf } from './observation.ts';
 import type { Side } from './sides.ts';
 import { disguiseLookup, publicPart, scramble } from './stand-ins.ts';
 import { choicesOf, declaredBy, disguiseValues, type Twin, twinOf } from './twin.ts';
 
 /* Finds out where a release's text comes from, by rendering it again with stand-ins for its private inputs. */
 
-export interface Inputs {
+interface Inputs {
   head?: Side;
   base?: Side;
   revision?: Revision;
@@ -176,7 +179,7 @@ function provenanceOf(twins: Twin[], words: ReadonlySet<string>[], objects: Plac
   };
 }
 
-export async function traceRelease(
+async function tracePlan(
   inputs: Inputs,
   sets: ReleaseObjects,
   plans: ResourcePlan[],
@@ -216,7 +219,7 @@ export async function traceRelease(
 }
 
 /** What is needed to tell Helm's own words in a failed render's error from the private inputs that it echoes. */
-export async function traceError(inputs: Inputs): Promise<Draft['echo']> {
+async function traceError(inputs: Inputs): Promise<Echo | undefined> {
   const { head, base, all } = await twinsOf(inputs);
   const failed = head ?? base;
   if (!failed || !hasPrivateInputs(failed, inputs)) return undefined;
@@ -224,4 +227,24 @@ export async function traceError(inputs: Inputs): Promise<Draft['echo']> {
   const fileNames = new Set(wordsIn([...failed.source.chart.files.keys()].join()));
   const provenance = provenanceOf(all, [...failed.words(), fileNames], [], inputs);
   return { provenance, twin: result instanceof UserError ? result.message : undefined };
+}
+
+/** Undefined if there is nothing that could repeat a private input. */
+export async function traceRelease(plan: ReleasePlan, known: Observation, engine: Engine): Promise<Trace | undefined> {
+  const { snapshot, target, helm } = known;
+  if (!helm) return undefined;
+  const inputs = {
+    head: known.head,
+    base: known.base,
+    revision: known.history?.baseline,
+    trustsStoredChart: !target.base && engine.base === engine.head,
+    publicValues: releaseOf(target).publicValues,
+    lookups: snapshot.lookups,
+    context: renderContextOf(known, helm, engine, () => undefined),
+    parsed: known.parsed,
+    committed: await engine.committed(),
+  };
+  if (plan.objects) return tracePlan(inputs, plan.objects, plan.resources, plan.values);
+  const echo = snapshot.failure?.from === 'helm' ? await traceError(inputs) : undefined;
+  return echo && { provenance: nothingKnown, objects: new Map(), values: [], isPlain: true, echo };
 }

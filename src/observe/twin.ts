@@ -9,8 +9,8 @@ import { cached } from '../model/data/collections.ts';
 import { getMap, type JsonMap } from '../model/data/json.ts';
 import { formatPath, type Path } from '../model/data/path.ts';
 import { matchesPath } from '../model/match.ts';
-import { mergeValues } from '../plan/diff/values.ts';
-import { wordsIn } from '../report/spans.ts';
+import { wordsIn } from '../model/privacy/words.ts';
+import { mergeValues } from '../model/values.ts';
 import type { Side } from './sides.ts';
 import { type Disguised, disguise, disguiseLines, type Rules } from './stand-ins.ts';
 

@@ -3,10 +3,12 @@ import { type Counterparts, counterpartsOf, type Rendered } from '../model/objec
 import type { Placed } from '../model/objects/manifest.ts';
 import { normalize } from '../model/objects/normalize.ts';
 import { belongsTo, isKept, owningRelease, withOwnership } from '../model/objects/release-marks.ts';
-import type { ReleaseObjects, ResourcePlan, Upgrade } from '../model/plan.ts';
+import { isUntouched } from '../model/objects/untouched.ts';
+import { type ResourcePlan, runsNow } from '../model/plan.ts';
 import type { Action, Cause } from '../model/report.ts';
+import type { ReleaseObjects } from '../model/snapshot.ts';
 import { causeOf, versionsOf } from './diff/cause.ts';
-import { isUntouched, planUpdate } from './update.ts';
+import { planUpdate } from './update.ts';
 import { checkName, checkShape, checkValues } from './validate.ts';
 
 type Present = Counterparts & { head: Rendered };
@@ -100,9 +102,6 @@ function planPresent(counterparts: Present, sets: ReleaseObjects): ResourcePlan[
   }
   return [plan];
 }
-
-export const runsNow = (events: string[], { operation, runsHooks }: Upgrade): boolean =>
-  runsHooks && events.some((event) => event.endsWith(operation === 'uninstall' ? '-delete' : `-${operation}`));
 
 /** Hooks are usually gone from the cluster, so they are compared with the stored ones. */
 function planHook(counterparts: Counterparts, sets: ReleaseObjects): ResourcePlan[] {

@@ -1,37 +1,20 @@
 import { type Difference, diff } from '../model/data/diff.ts';
 import { equalButGenerated } from '../model/data/generated.ts';
-import { equal, get, isMap, isScalar, type Json, type JsonMap, type Maybe } from '../model/data/json.ts';
+import { equal, isScalar, type JsonMap } from '../model/data/json.ts';
 import { at, formatPath, keysBeforeList, type Path } from '../model/data/path.ts';
 import type { Counterparts, Rendered } from '../model/objects/counterparts.ts';
 import { hasGoTypes } from '../model/objects/kinds.ts';
-import { HELM, managersAt, ownersOf } from '../model/objects/managed-fields.ts';
+import { HELM, managersAt } from '../model/objects/managed-fields.ts';
 import { groupKind } from '../model/objects/manifest.ts';
 import { type KindSchema, normalize } from '../model/objects/normalize.ts';
 import { belongsTo } from '../model/objects/release-marks.ts';
-import type { Change, Live, ResourcePlan, Upgrade } from '../model/plan.ts';
+import type { Change, Problem, ResourcePlan } from '../model/plan.ts';
+import type { Upgrade } from '../model/snapshot.ts';
 import { type Prediction, predict } from './apply/predict.ts';
 import { ambiguousLists } from './apply/repeated-keys.ts';
 import { causeOf, type Versions, valuesAt, versionsOf } from './diff/cause.ts';
 import { viewOf } from './diff/view.ts';
-import { checkShape, checkValues, type Problem } from './validate.ts';
-
-function contains(live: Maybe, chart: Json): boolean {
-  if (Array.isArray(chart)) {
-    if (live === undefined) return !chart.length;
-    return Array.isArray(live) && live.length === chart.length && chart.every((item, i) => contains(live[i], item));
-  }
-  if (!isMap(chart)) return live === chart || (chart === null && live === undefined);
-  return isMap(live) && Object.entries(chart).every(([key, value]) => contains(get(live, key), value));
-}
-
-/** The common case, settled without a schema: the chart's text is as deployed, and nobody else touched the object. */
-export function isUntouched({ stored, head }: Counterparts, live: Live, upgrade: Upgrade): boolean {
-  if (!head || stored?.body !== head.doc.body || live === 'absent') return false;
-  if (live === 'unknown') return true;
-  const plain = upgrade.settled && !upgrade.migrating && upgrade.method !== 'replace';
-  const isHelm = ownersOf(live).every((o) => o.manager === HELM && o.applied === (upgrade.method === 'server-side'));
-  return plain && isHelm && belongsTo(live, upgrade) && contains(live, head.doc.body);
-}
+import { checkShape, checkValues } from './validate.ts';
 
 /** Whether a null is a problem shows only after the merge, which can both fill one and leave one. */
 const isNull = (problem: Problem) => problem.type === 'null';

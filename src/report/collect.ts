@@ -3,12 +3,12 @@ import { at, forEachLeaf, formatPath, type Path } from '../model/data/path.ts';
 import { parseEmbedded } from '../model/data/yaml.ts';
 import { decodeSecret } from '../model/objects/normalize.ts';
 import { isPublicValue } from '../model/privacy/public-types.ts';
+import { standsAlone } from '../model/privacy/words.ts';
 import { CREDENTIAL_HINT, judgeKey, looksRandom } from './credential-keys.ts';
 import { credentialsIn } from './credentials.ts';
 import { Finder } from './finder.ts';
 import { type Guard, guardBelow, isHiddenBy } from './guard.ts';
 import { type Certainty, isDistinctive, type Secrets } from './secrets.ts';
-import { standsAlone } from './spans.ts';
 
 /** Secrets also hold plain settings, whose words are all over a chart. */
 const SETTING_KEY =

@@ -1,5 +1,5 @@
+import type { Span } from '../model/privacy/words.ts';
 import { CREDENTIAL_HINT, isPlaceholder, judgeKey, looksRandom } from './credential-keys.ts';
-import type { Span } from './spans.ts';
 
 /* The second net: what looks like a credential in running text, for secrets that are committed in clear. */
 

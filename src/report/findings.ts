@@ -1,9 +1,10 @@
 import { cached, once } from '../model/data/collections.ts';
 import { replaceGenerated } from '../model/data/generated.ts';
 import { isMap, isScalar, type Maybe, toJson } from '../model/data/json.ts';
-import type { Draft } from '../model/finding.ts';
+import type { Echo } from '../model/privacy/provenance.ts';
+import { type Span, wordsIn } from '../model/privacy/words.ts';
 import { GENERATED } from '../model/prose.ts';
-import { differingSpans, type Span, wordsIn } from './spans.ts';
+import { differingSpans } from './spans.ts';
 import { textOf, type Veil } from './veil.ts';
 import { Vocabulary } from './vocabulary.ts';
 import { isWording } from './wording.ts';
@@ -54,7 +55,7 @@ export function betweenBackticks(message: string, spansOf: (text: string) => Spa
 const placeOf = (error: string) => /\S*templates\/[^\s)]+/.exec(error)?.[0];
 
 /** A program can echo a private input in any form, so only what is known to be public or its own wording stays. */
-export function echoedSpans(error: string, { provenance, twin }: NonNullable<Draft['echo']>): Span[] {
+export function echoedSpans(error: string, { provenance, twin }: Echo): Span[] {
   const vocabulary = new Vocabulary(provenance);
   const byWords = (text: string) => vocabulary.privateSpans(text, (word) => !vocabulary.has(word) && !isWording(word));
   const isSameError = twin !== undefined && placeOf(twin) !== undefined && placeOf(twin) === placeOf(error);

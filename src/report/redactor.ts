@@ -6,6 +6,7 @@ import { type Draft, type RuleMatch, severities } from '../model/finding.ts';
 import { isSecret } from '../model/objects/manifest.ts';
 import type { Change, ResourcePlan } from '../model/plan.ts';
 import { nothingKnown, type Trace } from '../model/privacy/provenance.ts';
+import type { Span } from '../model/privacy/words.ts';
 import { GENERATED, listOf, visible } from '../model/prose.ts';
 import {
   type Finding,
@@ -15,13 +16,13 @@ import {
   resourceLabel,
   type Shown,
 } from '../model/report.ts';
-import type { ValuesPlan } from '../plan/diff/values.ts';
+import type { ValuesPlan } from '../model/values.ts';
 import { betweenBackticks, echoedSpans, hiddenWordTest, repeatedSpans } from './findings.ts';
 import { Printer } from './printer.ts';
 import { findRenames } from './renames.ts';
 import { collapse } from './rows.ts';
 import type { Secrets } from './secrets.ts';
-import { blank, composed, type Span } from './spans.ts';
+import { blank, composed } from './spans.ts';
 import { Veil } from './veil.ts';
 import { Vocabulary } from './vocabulary.ts';
 
@@ -41,7 +42,7 @@ export interface PlannedRelease extends Pick<ReportedRelease, 'environment' | 's
   /** The paths of values that are encrypted, or end up in a Secret. */
   sealedValues?: ReadonlySet<string>;
   /** The repository's file for each template that Helm names. */
-  files?: Map<string, string | undefined>;
+  files?: Record<string, string | undefined>;
 }
 
 const MOST_DETAIL = 4000;
@@ -139,7 +140,7 @@ export class Redactor {
         note: this.#optional(plan.note),
         renamedFrom: this.#optional(predecessor?.name),
         renamedTo: this.#optional(successor?.name),
-        file: this.#optional(files?.get(source)),
+        file: this.#optional(files?.[source]),
         changes: this.#changes(printer, plan.changes),
         diff: predecessor ? this.#renameDiff(predecessor, plan) : ownDiff(),
       };

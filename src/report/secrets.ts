@@ -1,12 +1,13 @@
 import { cached } from '../model/data/collections.ts';
 import { replaceGenerated } from '../model/data/generated.ts';
 import { escapeLikeGo } from '../model/data/json.ts';
+import { type Span, standsAlone } from '../model/privacy/words.ts';
 import { GENERATED } from '../model/prose.ts';
 import type { Shown } from '../model/report.ts';
 import { looksRandom } from './credential-keys.ts';
 import { credentialsIn } from './credentials.ts';
 import { Finder } from './finder.ts';
-import { blank, type Span, standsAlone } from './spans.ts';
+import { blank } from './spans.ts';
 
 /** Hiding `true`, `5432` or `postgres` wherever it occurs would make the plan unreadable and give the value away. */
 export const isDistinctive = (value: string) =>

@@ -1,21 +1,9 @@
 import { align } from '../model/data/align.ts';
+import { type Span, wordsIn } from '../model/privacy/words.ts';
 import { GENERATED, HIDDEN } from '../model/prose.ts';
 import type { Shown } from '../model/report.ts';
 
-/** A part of a text that is to be hidden. */
-export type Span = [from: number, to: number];
-
-export const WORD = /[\p{L}\p{M}\p{N}]+/gu;
-const WORD_CHARACTER = /[\p{L}\p{M}\p{N}]/u;
 const TOKEN = /\((?:generated|hidden)\)|[\p{L}\p{M}\p{N}]+|[\s\S]/gu;
-
-export const wordsIn = (text: string): string[] => text.match(WORD) ?? [];
-
-/** Whether a span neither starts nor ends in the middle of a word. */
-export function standsAlone(text: string, [from, to]: Span): boolean {
-  const splitsWord = (at: number) => WORD_CHARACTER.test(text[at - 1] ?? '') && WORD_CHARACTER.test(text[at] ?? '');
-  return !splitsWord(from) && !splitsWord(to);
-}
 
 /** In order, and joined where they touch. */
 function merged(spans: Span[]): Span[] {

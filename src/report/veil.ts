@@ -6,8 +6,9 @@ import { identityField, type Path, stepInto, stepTo } from '../model/data/path.t
 import type { Schema } from '../model/objects/schema.ts';
 import type { Witness } from '../model/privacy/provenance.ts';
 import { isInPublishedSchema, isPublicField } from '../model/privacy/public-types.ts';
+import { type Span, wordsIn } from '../model/privacy/words.ts';
 import { GENERATED } from '../model/prose.ts';
-import { blank, differingSpans, intersect, type Span, wordsIn } from './spans.ts';
+import { blank, differingSpans, intersect } from './spans.ts';
 import type { Vocabulary } from './vocabulary.ts';
 
 /** The text of a scalar that spans refer to. */

@@ -1,8 +1,9 @@
 import { once } from '../model/data/collections.ts';
 import type { Provenance } from '../model/privacy/provenance.ts';
+import { type Span, standsAlone, WORD, wordsIn } from '../model/privacy/words.ts';
 import { GENERATED } from '../model/prose.ts';
 import { Finder } from './finder.ts';
-import { bridged, type Span, standsAlone, WORD, wordsIn } from './spans.ts';
+import { bridged } from './spans.ts';
 
 /** A shorter private value turns up in public text by chance, so it counts only as a whole text. */
 const SHORTEST_LITERAL = 4;

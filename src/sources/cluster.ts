@@ -1,17 +1,19 @@
 import { posix } from 'node:path';
+import type { Engine } from '../adapters/engine.ts';
+import { failureOf } from '../adapters/failure.ts';
 import type { Tree } from '../adapters/git/tree.ts';
 import type { Workspace } from '../adapters/git/workspace.ts';
 import { type Metadata, readMetadata } from '../adapters/helm/metadata.ts';
-import type { Inventory } from '../adapters/helm/storage.ts';
+import { type Inventory, readInventory } from '../adapters/helm/storage.ts';
 import { groupBy } from '../model/data/collections.ts';
 import { attempt, UserError } from '../model/errors.ts';
-import type { Draft } from '../model/finding.ts';
+import type { Gap } from '../model/gap.ts';
 import { parseHelmArgs } from '../model/helm-args.ts';
-import { code, codeList } from '../model/prose.ts';
-import { newRelease } from './config/releases.ts';
+import { newRelease, type Target } from '../model/release.ts';
 import { chartAround } from './coverage.ts';
 import type { Footprints } from './footprint.ts';
-import { type Target, touchTest } from './select.ts';
+import { touchTest } from './select.ts';
+import type { PlanRequest } from './source.ts';
 
 export interface LocalChart {
   folder: string;
@@ -42,7 +44,7 @@ interface Candidate {
 }
 
 /** Without a config: the charts that changed, each with its counterpart on the base side. */
-export async function changedCharts(workspace: Workspace, footprints: Footprints, all: boolean): Promise<Candidate[]> {
+async function changedCharts(workspace: Workspace, footprints: Footprints, all: boolean): Promise<Candidate[]> {
   const files = await workspace.chartFiles();
   const [now, old] = await Promise.all([
     applicationCharts(workspace.head, files),
@@ -64,58 +66,62 @@ export async function changedCharts(workspace: Workspace, footprints: Footprints
   ];
 }
 
-/** Matches charts by name to the releases of a cluster. Without an inventory there is no cluster. */
-export function matchReleases(
-  candidates: Candidate[],
-  inventory: Inventory | undefined,
-): { targets: Target[]; findings: Draft[] } {
-  const findings: Draft[] = [...(inventory?.findings ?? [])];
-  const byChart = groupBy(inventory?.releases ?? [], (release) => release.chart);
-  const nameOf = ({ head, base }: Candidate) => head?.name ?? base?.name ?? '';
+interface Matches {
+  targets: Target[];
+  gaps: Gap[];
+}
 
-  const targets = [...groupBy(candidates, nameOf)].flatMap(([name, group]): Target[] => {
-    const [{ head, base, changed, isDependency }] = group;
-    const deployed = byChart.get(name) ?? byChart.get(base?.name ?? '') ?? [];
-    const error = (rule: Draft['rule'], message: string) => {
-      findings.push({ rule, message });
-      return [];
-    };
-    if (group.length > 1) {
-      const folders = codeList(group.map((chart) => (chart.head ?? chart.base)?.folder ?? ''));
-      return error(
-        'render-error',
-        `${folders} are all named ${code(name)}, so their releases cannot be told apart. List them under \`releases\`.`,
-      );
-    }
-    if (!deployed.length && inventory?.unreadable.length) {
-      return error(
-        'cluster-error',
-        `The chart ${code(name)} may belong to ${codeList(inventory.unreadable)}, whose stored record cannot be read.`,
-      );
-    }
-    const isFirstInstall = !inventory || (head && changed);
-    const places = deployed.length
-      ? deployed
-      : isFirstInstall && !isDependency
-        ? [{ name: name.toLowerCase(), namespace: undefined }]
-        : [];
-    if (!places.length && head && !isDependency) {
-      findings.push({
-        rule: 'not-verified',
-        message: `No release in the cluster uses the chart ${code(head.folder || '.')}.`,
-      });
-    }
-    return places.map((place) => {
-      const release = (chart?: LocalChart) =>
-        chart &&
-        newRelease({
-          name: place.name,
-          namespace: place.namespace,
-          chart: chart.folder || '.',
-          args: parseHelmArgs(['--create-namespace']),
-        });
-      return { head: release(head), base: release(base) } as Target;
+const nameOf = ({ head, base }: Candidate) => head?.name ?? base?.name ?? '';
+
+function targetAt(place: { name: string; namespace?: string }, { head, base }: Candidate): Target {
+  const { name, namespace } = place;
+  const releaseOfChart = (chart?: LocalChart) =>
+    chart && newRelease({ name, namespace, chart: chart.folder || '.', args: parseHelmArgs(['--create-namespace']) });
+  return { head: releaseOfChart(head), base: releaseOfChart(base) } as Target;
+}
+
+/** Matches the charts of one name to their releases. Without an inventory there is no cluster. */
+function matchCharts(name: string, charts: [Candidate, ...Candidate[]], inventory: Inventory | undefined): Matches {
+  const only = (gap: Gap) => ({ targets: [], gaps: [gap] });
+  if (charts.length > 1) {
+    return only({
+      type: 'charts-of-one-name',
+      name,
+      folders: charts.map(({ head, base }) => (head ?? base)?.folder ?? ''),
     });
-  });
-  return { targets, findings };
+  }
+  const [chart] = charts;
+  for (const wanted of [name, chart.base?.name]) {
+    const deployed = inventory?.releases.filter((release) => release.chart === wanted) ?? [];
+    if (deployed.length) return { targets: deployed.map((place) => targetAt(place, chart)), gaps: [] };
+  }
+  if (inventory?.unreadable.length)
+    return only({ type: 'unreadable-records', chart: name, releases: inventory.unreadable });
+  if (chart.isDependency) return { targets: [], gaps: [] };
+  const isFirstInstall = !inventory || (chart.head && chart.changed);
+  if (isFirstInstall) return { targets: [targetAt({ name: name.toLowerCase() }, chart)], gaps: [] };
+  return chart.head ? only({ type: 'chart-without-release', folder: chart.head.folder }) : { targets: [], gaps: [] };
+}
+
+/** Where nothing lists the releases: those in the cluster that are made from a changed chart. */
+export async function fromCluster(
+  request: PlanRequest,
+  footprints: Footprints,
+  { clusters }: Engine,
+): Promise<Matches> {
+  const charts = await changedCharts(request.workspace, footprints, request.all);
+  const readReleases = async () => {
+    const cluster = clusters?.open(undefined);
+    return cluster && readInventory(cluster.client, cluster.namespace);
+  };
+  const inventory = charts.length ? await attempt(readReleases()) : undefined;
+  if (inventory instanceof UserError)
+    return { targets: [], gaps: [{ type: 'failure', failure: failureOf(inventory) }] };
+
+  const matches = [...groupBy(charts, nameOf)].map(([name, group]) => matchCharts(name, group, inventory));
+  const gaps = matches.flatMap((match) => match.gaps);
+  if (inventory?.limitedTo) gaps.push({ type: 'one-namespace-searched', namespace: inventory.limitedTo });
+  const withDefaults = (target: Target) =>
+    target.head ? { ...target, head: request.settings.trust.withDefaults(target.head) } : target;
+  return { targets: matches.flatMap((match) => match.targets).map(withDefaults), gaps };
 }

@@ -5,10 +5,9 @@ import { parseValues } from '../adapters/helm/chart.ts';
 import { listChartFiles } from '../adapters/helm/chart-files.ts';
 import { readMetadata } from '../adapters/helm/metadata.ts';
 import { attempt, UserError } from '../model/errors.ts';
-import type { Draft } from '../model/finding.ts';
+import type { Gap } from '../model/gap.ts';
 import { limits } from '../model/limits.ts';
-import { code } from '../model/prose.ts';
-import { isRemote, type Release } from './config/releases.ts';
+import { isRemote, type Release } from '../model/release.ts';
 import { type Footprints, withParents } from './footprint.ts';
 
 /** The innermost chart around a file. A subchart under `charts/` counts as part of its parent. */
@@ -89,20 +88,12 @@ export async function unusedValuesFiles(
   return candidates.filter((_, i) => verdicts[i]);
 }
 
-export const unusedValuesFinding = (file: string): Draft => ({
-  rule: 'unused-values-file',
-  partial: true,
-  cause: 'pr',
-  file,
-  message: `${code(file)} changed, and no release uses it, so its effect is not in this plan. List it under a release's \`values\`.`,
-});
-
 /** Changed charts that no release is made from. */
 export async function unplannedCharts(
   { head, changed }: Workspace,
   releases: Release[],
   footprints: Footprints,
-): Promise<Draft[]> {
+): Promise<Gap[]> {
   // A changed submodule stands for all the files inside.
   const files = [...changed].flatMap((file) => (head.typeAt(file) === 'folder' ? head.find(file, 'Chart.yaml') : file));
   const charts = new Set(files.flatMap((file) => chartAround(head, file) ?? []));
@@ -110,28 +101,20 @@ export async function unplannedCharts(
   for (const release of releases.filter((candidate) => !isRemote(candidate))) {
     for (const folder of await footprints.ofChart(release.chart)) charts.delete(folder);
   }
-  const drafts: Draft[] = [];
+  const gaps: Gap[] = [];
   for (const folder of charts) {
     const metadata = await attempt(readMetadata(head, folder));
-    const advice = metadata instanceof UserError || metadata.type !== 'library' ? ' Add it to `releases`.' : '';
-    const message = `The chart ${code(folder || '.')} changed, and no release uses it, so it is not in this plan.${advice}`;
-    drafts.push({
-      rule: 'unplanned-chart',
-      partial: true,
-      cause: 'pr',
-      file: posix.join(folder, 'Chart.yaml'),
-      message,
+    gaps.push({
+      type: 'unplanned-chart',
+      folder,
+      isLibrary: !(metadata instanceof UserError) && metadata.type === 'library',
     });
   }
-  return drafts;
+  return gaps;
 }
 
 /** Without a config, only its files can tell whether a changed submodule holds a chart. */
-export function unreadSubmodules({ head, changed }: Workspace): Draft[] {
-  return [...changed]
+export const unreadSubmodules = ({ head, changed }: Workspace): Gap[] =>
+  [...changed]
     .filter((file) => head.typeAt(file) === 'submodule')
-    .map((file) => ({
-      rule: 'incomplete-plan',
-      message: `The submodule ${code(file)} changed and is not checked out, so a chart in it cannot be planned. Give actions/checkout \`submodules: true\`, or list your releases in a config.`,
-    }));
-}
+    .map((folder) => ({ type: 'unread-submodule', folder }));

@@ -5,7 +5,7 @@ import { localDependency, readMetadata } from '../adapters/helm/metadata.ts';
 import { setFiles } from '../adapters/helm/set-flags.ts';
 import { cached } from '../model/data/collections.ts';
 import { attempt } from '../model/errors.ts';
-import { isRemote, type Release } from './config/releases.ts';
+import { isRemote, type Release } from '../model/release.ts';
 
 /** The files and folders that charts and releases are made from. What cannot be read is left for the plan to report. */
 export class Footprints {

@@ -7,7 +7,7 @@ import { parseYaml } from '../model/data/yaml.ts';
 import { FileError, messageOf } from '../model/errors.ts';
 import { parseHelmArgs } from '../model/helm-args.ts';
 import { matchesName } from '../model/match.ts';
-import { newRelease, type Release } from './config/releases.ts';
+import { newRelease, type Release } from '../model/release.ts';
 
 export interface Helmfile {
   path: string;

@@ -1,75 +1,32 @@
-import { posix } from 'node:path';
-import picomatch from 'picomatch';
 import type { Engine } from '../adapters/engine.ts';
-import { isInside, type Tree } from '../adapters/git/tree.ts';
-import type { Workspace } from '../adapters/git/workspace.ts';
-import { readInventory } from '../adapters/helm/storage.ts';
 import { groupBy } from '../model/data/collections.ts';
-import { attempt, UserError } from '../model/errors.ts';
-import type { Draft } from '../model/finding.ts';
-import { nothingKnown } from '../model/privacy/provenance.ts';
+import { UserError } from '../model/errors.ts';
+import type { Gap } from '../model/gap.ts';
 import { codeList } from '../model/prose.ts';
+import { type Release, releaseOf, type Target } from '../model/release.ts';
 import { releaseLabel } from '../model/report.ts';
-import { errorFinding } from '../observe/observe.ts';
-import { changedCharts, matchReleases } from './cluster.ts';
-import type { LoadedConfig } from './config/load.ts';
-import type { Release } from './config/releases.ts';
-import { listed } from './config/schema.ts';
-import type { Trust } from './config/trust.ts';
-import { unplannedCharts, unreadSubmodules, unusedValuesFiles, unusedValuesFinding } from './coverage.ts';
+import { fromCluster } from './cluster.ts';
+import { fromConfig } from './config.ts';
+import { unplannedCharts, unreadSubmodules, unusedValuesFiles } from './coverage.ts';
 import { Footprints } from './footprint.ts';
-import { buildHelmfile, type Helmfile, helmfileReleases, passedVariables, rootHelmfile } from './helmfile-build.ts';
-import { affected, pairReleases, placeKey, releaseOf, type Target } from './select.ts';
+import { fromHelmfiles } from './helmfile.ts';
+import { affected, pairReleases, placeKey } from './select.ts';
+import { isInScope, type Listing, type PlanRequest, type Source } from './source.ts';
 
+/** Every way in which a repository can list its releases. */
+const SOURCES: Source[] = [fromConfig, fromHelmfiles];
+
+/** The releases that a run plans, and the changes that none of them covers. */
 export interface Selection {
-  workspace: Workspace;
-  config: { head: LoadedConfig; base: LoadedConfig | undefined };
-  trust: Trust;
-  /** Empty: all of them. */
-  environments: string[];
-  all: boolean;
-  shard?: unknown;
-  helmfile(): Promise<string>;
+  targets: Target[];
+  gaps: Gap[];
 }
 
-type Entry = Helmfile & { watch: string[] };
-
-/** Each configured helmfile in each of its environments or, where nothing is configured, the one at the root. */
-function helmfilesOf(config: LoadedConfig | undefined, tree: Tree, { trust, environments }: Selection): Entry[] {
-  const root = config?.expanded.length ? undefined : rootHelmfile(tree);
-  const named = Object.keys(config?.environments ?? {});
-  const entries = config?.helmfiles ?? (root ? [{ path: root, environment: named.length ? named : environments }] : []);
-  return entries.flatMap((entry) => {
-    const own = listed(entry.environment);
-    return (own.length ? own : [undefined]).map((environment) => ({
-      path: entry.path,
-      environment,
-      watch: listed(entry.watch),
-      passEnv: trust.passEnv(entry.path, environment),
-      context: environment && config?.environments?.[environment]?.['kube-context'],
-    }));
-  });
-}
-
-/** The environments that have anything to plan. */
-export const environmentsIn = (config: LoadedConfig): string[] => [
-  ...new Set([
-    ...config.expanded.flatMap(({ environment }) => environment ?? []),
-    ...(config.helmfiles ?? []).flatMap(({ environment }) => listed(environment)),
-  ]),
-];
-
-function checkEnvironments({ config, environments }: Selection, helmfiles: Entry[]): void {
-  const known = new Set([
-    ...Object.keys(config.head.environments ?? {}),
-    ...environmentsIn(config.head),
-    ...helmfiles.flatMap((file) => file.environment ?? []),
-  ]);
-  const unknown = environments.find((name) => !known.has(name));
+function checkEnvironments({ environments }: PlanRequest, listings: Listing[]): void {
+  const known = [...new Set(listings.flatMap((listing) => listing.environments))];
+  const unknown = environments.find((name) => !known.includes(name));
   if (unknown)
-    throw new UserError(
-      `The environment "${unknown}" is unknown. The config has ${known.size ? [...known].join(', ') : 'none'}.`,
-    );
+    throw new UserError(`The environment "${unknown}" is unknown. The config has ${known.join(', ') || 'none'}.`);
 }
 
 /** Where a release lives, with the defaults filled in. Without a cluster, only its environment tells that. */
@@ -91,131 +48,73 @@ function checkDistinct(releases: Release[], engine: Engine): void {
   );
 }
 
-/** helmfile may quote its variables, and whatever a template has read. */
-async function helmfileFailure(error: UserError, variables: string[], { committed }: Engine): Promise<Draft> {
-  const { words } = await (await committed()).text();
-  const provenance = { ...nothingKnown, publicWords: [words], privateTexts: variables };
-  return { ...errorFinding(error), echo: { provenance } };
-}
-
-/** Runs the helmfiles that this change can affect, on both sides. */
-async function fromHelmfiles(files: { head: Entry[]; base: Entry[] }, selection: Selection, engine: Engine) {
-  const { workspace, all } = selection;
-  const isSame = (a: Entry, b: Entry) => a.path === b.path && a.environment === b.environment;
-  const isWatched = (file: Entry) => {
-    const matches = picomatch(file.watch, { dot: true });
-    const isEdited = !files.base.some((old) => JSON.stringify(old) === JSON.stringify(file));
-    return (
-      all ||
-      isEdited ||
-      [...workspace.changed].some(
-        (name) => !file.watch.length || matches(name) || isInside(name, posix.normalize(file.path)),
-      )
-    );
-  };
-  const running = files.head.filter(isWatched);
-  const before = files.base.filter(
-    (old) => running.some((file) => isSame(file, old)) || !files.head.some((file) => isSame(file, old)),
-  );
-  if (!running.length && !before.length) return { head: [], base: [], findings: [], mentions: async () => '' };
-
-  const variables = running.flatMap((file) => Object.values(passedVariables(file.passEnv)).map(String));
-  const [helm, helmfile] = await Promise.all([engine.helm(), selection.helmfile()]);
-  const tools = { helm: helm.path, helmfile, timeoutSeconds: engine.timeoutSeconds };
-  const read = (entries: Entry[], tree: Tree) =>
-    Promise.all(entries.map((file) => attempt(helmfileReleases(tree, file, tools))));
-  const reading = read(running, workspace.head);
-  const [now, old] = await Promise.all([reading, workspace.hasBase ? read(before, workspace.base) : reading]);
-  const errors = now.filter((result) => result instanceof UserError);
-  const releases = (results: typeof now) => results.flatMap((result) => (result instanceof UserError ? [] : result));
-  return {
-    head: releases(now),
-    // Releases of a helmfile that failed have not left the repository.
-    base: releases(old).filter(
-      (release) => !errors.length || releases(now).some((other) => placeKey(other) === placeKey(release)),
-    ),
-    findings: await Promise.all(errors.map((error) => helmfileFailure(error, variables, engine))),
-    mentions: async () =>
-      (await Promise.all(running.map((file) => attempt(buildHelmfile(workspace.head, file, tools, false))))).join(),
-  };
-}
-
-async function fromCluster({ workspace, all }: Selection, footprints: Footprints, { clusters }: Engine) {
-  const charts = await changedCharts(workspace, footprints, all);
-  const read = async (cluster = clusters?.open(undefined)) =>
-    cluster && readInventory(cluster.client, cluster.namespace);
-  const inventory = charts.length ? await attempt(read()) : undefined;
-  return inventory instanceof UserError
-    ? { targets: [], findings: [errorFinding(inventory)] }
-    : matchReleases(charts, inventory);
-}
-
-const unassignedFinding = (names: string[]): Draft => ({
-  rule: 'uncovered-release',
-  cause: 'pr',
-  partial: true,
-  message: `This job plans only some environments, and ${codeList(names)} is in none, so it is not in this plan. Give it an \`environment\` in the config.`,
-});
-
-/** The releases that this run plans, and what it has to say about changes that no release covers. */
-export async function selectTargets(selection: Selection, engine: Engine) {
-  const { workspace, config, trust, environments, all } = selection;
-  const inScope = ({ environment }: { environment?: string }) =>
-    !environments.length || environments.includes(environment ?? '');
-  const files = {
-    head: helmfilesOf(config.head, workspace.head, selection),
-    base: helmfilesOf(config.base, workspace.base, selection),
-  };
-  checkEnvironments(selection, files.head);
-  const helmfiles = await fromHelmfiles(
-    { head: files.head.filter(inScope), base: files.base.filter(inScope) },
-    selection,
-    engine,
-  );
-  const configured = [...config.head.expanded, ...helmfiles.head];
+/** The listed releases that the change affects, each with no more access than the base branch gives it. */
+async function affectedTargets(
+  listings: Listing[],
+  footprints: Footprints,
+  request: PlanRequest,
+  engine: Engine,
+): Promise<Target[]> {
+  const head = listings.flatMap((listing) => listing.head);
+  const base = listings.flatMap((listing) => listing.base);
   checkDistinct(
-    configured.filter((release) => inScope(release) && !release.uninstall),
+    head.filter((release) => isInScope(request, release) && !release.uninstall),
     engine,
   );
-
-  const footprints = new Footprints(workspace.head);
-  const earlier = [...(config.base?.expanded ?? []), ...helmfiles.base];
-  const pairs = pairReleases(configured, earlier, placeOf(engine));
+  const pairs = pairReleases(head, base, placeOf(engine));
   const homeOf = (release: Release) => placeOf(engine)({ ...release, name: '' });
-  const homes = new Set(earlier.map(homeOf));
-  const selected = all ? pairs : await affected(pairs, workspace, footprints);
-  const restrict = (target: Target): Target =>
-    target.head
-      ? { ...target, head: trust.restrict(target.head, target.base, homes.has(homeOf(target.head))) }
-      : target;
-  const isConfigured = config.head.expanded.length > 0 || files.head.length > 0;
-  const found = isConfigured ? { targets: [], findings: [] } : await fromCluster(selection, footprints, engine);
-  const isFound = ({ head, base }: Target) => !head && found.targets.some((target) => target.head?.name === base?.name);
-
-  // What a helmfile covers is known only if it has run.
-  const knowsCoverage = files.head.every(inScope) && !helmfiles.findings.length;
-  const unused = knowsCoverage ? await unusedValuesFiles(workspace, configured, footprints) : [];
-  const mentions = unused.length ? await helmfiles.mentions() : '';
-  const isHelmfiles = (file: string) =>
-    files.head.some(({ path }) => isInside(file, path) || mentions.includes(posix.relative(posix.dirname(path), file)));
-  const unassigned = [...selected.map(releaseOf), ...files.head]
-    .filter((entry) => !entry.environment && !inScope(entry))
-    .map((entry) => ('name' in entry ? entry.name : entry.path));
-  const findings: Draft[] = [
-    ...helmfiles.findings,
-    ...found.findings,
-    ...(isConfigured ? [] : unreadSubmodules(workspace)),
-    // For a shard, the job that merges the reports judges this.
-    ...(unassigned.length && !selection.shard ? [unassignedFinding(unassigned)] : []),
-    ...unused.filter((file) => !isHelmfiles(file)).map(unusedValuesFinding),
-    ...(isConfigured && knowsCoverage ? await unplannedCharts(workspace, configured, footprints) : []),
-  ];
-  return {
-    targets: [
-      ...selected.filter((target) => inScope(releaseOf(target)) && !isFound(target)).map(restrict),
-      ...found.targets.map((target) => (target.head ? { ...target, head: trust.withDefaults(target.head) } : target)),
-    ],
-    findings,
-    skippedUnassigned: unassigned.length > 0,
+  const homes = new Set(base.map(homeOf));
+  const restrict = (target: Target): Target => {
+    if (!target.head || !isInScope(request, target.head)) return target;
+    return {
+      ...target,
+      head: request.settings.trust.restrict(target.head, target.base, homes.has(homeOf(target.head))),
+    };
   };
+  return (request.all ? pairs : await affected(pairs, request.workspace, footprints)).map(restrict);
+}
+
+async function uncoveredFiles(listings: Listing[], footprints: Footprints, { workspace }: PlanRequest): Promise<Gap[]> {
+  if (listings.some((listing) => listing.isIncomplete)) return [];
+  const releases = listings.flatMap((listing) => listing.head);
+  const gaps: Gap[] = [];
+  for (const file of await unusedValuesFiles(workspace, releases, footprints)) {
+    const readers = await Promise.all(listings.map((listing) => listing.reads?.(file)));
+    if (!readers.includes(true)) gaps.push({ type: 'unused-values-file', file });
+  }
+  const isListed = listings.some((listing) => listing.isInUse);
+  return [
+    ...gaps,
+    ...(isListed ? await unplannedCharts(workspace, releases, footprints) : unreadSubmodules(workspace)),
+  ];
+}
+
+export async function selectReleases(request: PlanRequest, engine: Engine): Promise<Selection> {
+  const listings = await Promise.all(SOURCES.map((source) => source(request, engine)));
+  checkEnvironments(request, listings);
+  const footprints = new Footprints(request.workspace.head);
+  const listedTargets = await affectedTargets(listings, footprints, request, engine);
+  const found = listings.some((listing) => listing.isInUse)
+    ? undefined
+    : await fromCluster(request, footprints, engine);
+
+  // A release whose entry was removed with the whole config is still found in the cluster.
+  const isFound = ({ head, base }: Target) =>
+    !head && found?.targets.some((target) => target.head?.name === base?.name);
+  const targets = listedTargets.filter((target) => isInScope(request, releaseOf(target)) && !isFound(target));
+  const unassigned = [
+    ...listedTargets
+      .map(releaseOf)
+      .filter((release) => !release.environment && !isInScope(request, release))
+      .map(({ name }) => name),
+    ...listings.flatMap((listing) => listing.unassigned ?? []),
+  ];
+  const gaps = [
+    ...listings.flatMap((listing) => listing.gaps ?? []),
+    ...(found?.gaps ?? []),
+    ...(await uncoveredFiles(listings, footprints, request)),
+    ...request.settings.trust.gaps,
+  ];
+  if (unassigned.length) gaps.push({ type: 'no-environment', names: unassigned });
+  return { targets: [...targets, ...(found?.targets ?? [])], gaps };
 }

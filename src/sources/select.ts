@@ -1,12 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Workspace } from '../adapters/git/workspace.ts';
-import type { Release } from './config/releases.ts';
+import type { Release, Target } from '../model/release.ts';
 import { type Footprints, withParents } from './footprint.ts';
-
-/** A release to plan. Without `head` it left the repository, and without `base` it is new to it. */
-export type Target = { head: Release; base?: Release } | { head?: undefined; base: Release };
-
-export const releaseOf = (target: Target): Release => target.head ?? target.base;
 
 const entryKey = ({ environment, namespace, name }: Release) => JSON.stringify([environment, namespace, name]);
 export const placeKey = ({ context, namespace, name }: Release): string => JSON.stringify([context, namespace, name]);

@@ -8,6 +8,7 @@ import { getText, isMap, type JsonMap, parseJson, toJson } from '../../model/dat
 import { ClusterError, messageOf } from '../../model/errors.ts';
 import { limits } from '../../model/limits.ts';
 import { code, HIDDEN } from '../../model/prose.ts';
+import { timed } from '../system/debug.ts';
 import { retry } from '../system/retry.ts';
 import { credentialsFor, pemOf } from './credentials.ts';
 import type { Context } from './kubeconfig.ts';
@@ -103,7 +104,16 @@ export class Client {
     return { headers, agent: new HttpsProxyAgent(proxy, pool), ...tls };
   }
 
-  async #sendOnce({ method, route, headers, body }: Request): Promise<Reply> {
+  #sendOnce(request: Request): Promise<Reply> {
+    const what = `${request.method} ${request.route.replace(/\?.*/, '')}`;
+    return timed(
+      what,
+      () => this.#exchange(request),
+      ({ status, body }) => `${status}, ${body.length} bytes`,
+    );
+  }
+
+  async #exchange({ method, route, headers, body }: Request): Promise<Reply> {
     this.#connection ??= this.#connect();
     const connection = await this.#connection;
     const seconds = Math.min(SILENCE_SECONDS, this.#options.timeoutSeconds);

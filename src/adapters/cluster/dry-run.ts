@@ -1,14 +1,12 @@
 import { cached } from '../../model/data/collections.ts';
 import { getList, getText } from '../../model/data/json.ts';
+import type { Verdict } from '../../model/facts.ts';
 import type { KindInfo } from '../../model/objects/kinds.ts';
 import { groupOf, isSecret } from '../../model/objects/manifest.ts';
-import type { ResourcePlan, Upgrade } from '../../model/plan.ts';
+import type { ResourcePlan } from '../../model/plan.ts';
+import type { Upgrade } from '../../model/snapshot.ts';
 import { type Client, jsonOf, type Reply } from './client.ts';
 import { objectRoute } from './live.ts';
-
-export type Verdict =
-  | { result: 'accepted' | 'not-allowed' }
-  | { result: 'refused' | 'conflict' | 'unclear'; reason: string; field?: string };
 
 function verdictOf(reply: Reply, plan: ResourcePlan): Verdict {
   if (reply.status < 300) return { result: 'accepted' };
@@ -28,7 +26,12 @@ function verdictOf(reply: Reply, plan: ResourcePlan): Verdict {
       message,
     );
   const isFault = reply.status === 429 || (reply.status >= 500 && !message.includes('typed patch object'));
-  return { result: inconclusive || isFault ? 'unclear' : 'refused', reason, field };
+  return {
+    result: inconclusive || isFault ? 'unclear' : 'refused',
+    reason,
+    field,
+    isImmutable: reason.includes('immutable'),
+  };
 }
 
 /** Asks the API server whether it would accept a predicted object. */

@@ -2,7 +2,7 @@ import { cached, groupBy, weaklyCached } from '../../model/data/collections.ts';
 import { getList, getText, isMap, type JsonMap } from '../../model/data/json.ts';
 import { type KindInfo, typeOf } from '../../model/objects/kinds.ts';
 import { isSecret, type Placed } from '../../model/objects/manifest.ts';
-import type { Live } from '../../model/plan.ts';
+import { type Live, liveKey } from '../../model/snapshot.ts';
 import type { Client } from './client.ts';
 import { type Discovery, routeOf } from './discovery.ts';
 
@@ -72,5 +72,3 @@ export class LiveReader {
     }
   }
 }
-
-export const liveKey = (doc: Placed): string => `${doc.apiVersion} ${doc.id}`;

@@ -13,7 +13,6 @@ export interface GitOptions {
   /** For fetching where the checkout left no credentials. */
   auth?: { serverUrl: string; token: string };
   timeoutSeconds?: number;
-  onFetch?(): void;
 }
 
 const types: Record<string, 'link' | 'submodule'> = { '120000': 'link', '160000': 'submodule' };
@@ -111,9 +110,7 @@ export class Git {
   async fetch(commits: string[], depth: number): Promise<Result> {
     const quiet = ['--quiet', '--no-tags', '--no-write-fetch-head', '--no-auto-gc', '--no-recurse-submodules'];
     const args = ['-c', 'fetch.unpackLimit=1', 'fetch', ...quiet, `--depth=${depth}`, 'origin', ...commits];
-    const fetching = this.#run(args, await this.inScratch());
-    this.#options.onFetch?.();
-    return fetching;
+    return this.#run(args, await this.inScratch());
   }
 
   async mergeBase(commit: string): Promise<string | undefined> {

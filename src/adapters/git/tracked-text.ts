@@ -1,4 +1,4 @@
-import { wordsIn } from '../../report/spans.ts';
+import { wordsIn } from '../../model/privacy/words.ts';
 
 /** `key: value` or `key=value`, anywhere in a line. It only looks ahead, because a flow map's value holds further keys. */
 const SETTING = /(?<![\w-])([\w-]+)["']?[ \t]*[:=][ \t]*(?=("[^"\n]{0,500}"|'[^'\n]{0,500}'|[^\r\n]{1,500}))/g;

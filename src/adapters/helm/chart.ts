@@ -7,7 +7,7 @@ import { buildMap, get, getList, getMap, getText, isMap, type JsonMap } from '..
 import { parseYaml } from '../../model/data/yaml.ts';
 import { FileError, messageOf } from '../../model/errors.ts';
 import { inMiB, limits } from '../../model/limits.ts';
-import { mergeValues } from '../../plan/diff/values.ts';
+import { mergeValues } from '../../model/values.ts';
 import { type Metadata, parseMetadata } from './metadata.ts';
 
 /** A chart in memory, with its dependencies unpacked. */

@@ -4,7 +4,7 @@ import pLimit from 'p-limit';
 import { cached, once } from '../../model/data/collections.ts';
 import { getList, getText } from '../../model/data/json.ts';
 import { UserError } from '../../model/errors.ts';
-import type { Release } from '../../sources/config/releases.ts';
+import type { Release } from '../../model/release.ts';
 import { scratchFolder, scratchPath } from '../system/cleanup.ts';
 import { inheritedEnv } from '../system/process.ts';
 import { type Helm, HelmError, runHelm } from './binary.ts';

@@ -1,6 +1,7 @@
 import { digest } from '../../model/bytes.ts';
 import { isMap, type Json, type JsonMap, type Maybe, mapValues, without } from '../../model/data/json.ts';
 import { at } from '../../model/data/path.ts';
+import type { Encrypted } from '../../model/values.ts';
 import type { Key } from './set-flags.ts';
 
 /** SOPS ciphertext, or a reference that helmfile would resolve in a vault. */
@@ -9,15 +10,6 @@ const SEALED = /^(ENC\[AES256_GCM,|(secret)?ref\+\w+:\/\/)/;
 const isComment = (value: Json) => typeof value === 'string' && SEALED.test(value) && value.endsWith('type:comment]');
 
 export const isSopsFile = ({ sops }: JsonMap): boolean => isMap(sops) && ('mac' in sops || 'lastmodified' in sops);
-
-/** One encrypted value, and what the render gets for it. */
-export interface Encrypted {
-  key: Key;
-  ciphertext: string;
-  /** Undefined: it is left out, so the chart's default applies. */
-  value: Maybe;
-  from: 'decryption' | 'deployed' | 'default' | 'stand-in';
-}
 
 /** What stands for values that nobody here can read. */
 export interface Substitutes {

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { weaklyCached } from '../../model/data/collections.ts';
 import { FileError } from '../../model/errors.ts';
 import { inMiB, limits } from '../../model/limits.ts';
-import { isRemote, type Release } from '../../sources/config/releases.ts';
+import { isRemote, type Release } from '../../model/release.ts';
 import type { Tree } from '../git/tree.ts';
 import { type Chart, chartFromArchive, chartFromFiles } from './chart.ts';
 import { listChartFiles } from './chart-files.ts';

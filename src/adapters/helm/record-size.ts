@@ -1,16 +1,8 @@
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
 import { escapeLikeGo, type JsonMap, toJson } from '../../model/data/json.ts';
+import { MOST_RECORD_BYTES, type RecordSize } from '../../model/facts.ts';
 import type { Chart } from './chart.ts';
-
-/** What a Secret or a ConfigMap can hold. */
-export const MOST_RECORD_BYTES = 1024 * 1024;
-
-export interface RecordSize {
-  /** Close to the real size where that is near the limit or over it, and otherwise only a bound. */
-  bytes: number;
-  largest: [name: string, bytes: number][];
-}
 
 /** Helm keeps these in fields of their own. */
 const PARSED_FILE = /^(Chart\.(yaml|lock)|values\.yaml)$/;

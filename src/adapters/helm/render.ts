@@ -4,7 +4,7 @@ import { type JsonMap, parseJson } from '../../model/data/json.ts';
 import { UserError } from '../../model/errors.ts';
 import { inMiB, limits } from '../../model/limits.ts';
 import { isBuiltIn, type KindInfo, looksClusterScoped, typeOf } from '../../model/objects/kinds.ts';
-import type { Release } from '../../sources/config/releases.ts';
+import type { Release } from '../../model/release.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Discovery } from '../cluster/discovery.ts';
 import { CANARY_TEMPLATE, type Visit } from '../cluster/gateway.ts';

@@ -1,7 +1,7 @@
 import { get, isMap, type Json, type JsonMap, type Maybe, parseJson, readInteger } from '../../model/data/json.ts';
 import { UserError } from '../../model/errors.ts';
 import { type SetFlag, setFlags } from '../../model/helm-args.ts';
-import { mergeValues } from '../../plan/diff/values.ts';
+import { mergeValues } from '../../model/values.ts';
 
 /* Helm applies the flags itself. They are read here for the values diff, and to find the files that they name. */
 

@@ -1,6 +1,5 @@
 import { getList, getText, isMap, type JsonMap } from '../../model/data/json.ts';
 import { ClusterError, UserError } from '../../model/errors.ts';
-import type { Draft } from '../../model/finding.ts';
 import { code } from '../../model/prose.ts';
 import type { Client } from '../cluster/client.ts';
 import { decodeRevision, type Revision, recordText } from './record.ts';
@@ -91,7 +90,8 @@ export async function readRevision(
 export interface Inventory {
   releases: { name: string; namespace: string; chart: string }[];
   unreadable: string[];
-  findings: Draft[];
+  /** Set if the account may not list all namespaces, so that only this one was searched. */
+  limitedTo?: string;
 }
 
 /** In JSON a quote inside a string is escaped, so this cannot match a chart's notes. It saves parsing the record. */
@@ -125,16 +125,11 @@ export async function readInventory(client: Client, home: string, only?: string)
     }
   } catch (error) {
     if (!(error instanceof Forbidden) || only) throw error;
-    const message = `The account may not list releases in all namespaces, so only those in ${code(home)} were matched. List others under \`releases\`.`;
-    return {
-      ...(await readInventory(client, home, home)),
-      findings: [{ rule: 'not-verified', partial: true, message }],
-    };
+    return { ...(await readInventory(client, home, home)), limitedTo: home };
   }
   const present = [...newest.values()].filter(({ gone }) => !gone);
   return {
     releases: present.flatMap(({ name, namespace, chart }) => (chart ? { name, namespace, chart } : [])),
     unreadable: present.filter(({ chart }) => !chart).map(({ name, namespace }) => `${namespace}/${name}`),
-    findings: [],
   };
 }

@@ -3,12 +3,12 @@ import { at, keysBeforeList } from '../../model/data/path.ts';
 import { FileError } from '../../model/errors.ts';
 import type { SetFlag } from '../../model/helm-args.ts';
 import { limits } from '../../model/limits.ts';
-import { mergeValues } from '../../plan/diff/values.ts';
-import { type Release, setFlagFor } from '../../sources/config/releases.ts';
+import { type Release, setFlagFor } from '../../model/release.ts';
+import { type Encrypted, mergeValues } from '../../model/values.ts';
 import type { Tree } from '../git/tree.ts';
 import { scratchFile } from '../system/cleanup.ts';
 import { parseValues } from './chart.ts';
-import { type Encrypted, isSopsFile, type Substitutes, unseal } from './encrypted.ts';
+import { isSopsFile, type Substitutes, unseal } from './encrypted.ts';
 import { applySetFlags, assignments, parseKey, setFiles, withValue } from './set-flags.ts';
 import type { Decrypt } from './sops.ts';
 

@@ -4,6 +4,7 @@ import path from 'node:path';
 import { UserError } from '../../model/errors.ts';
 import { inMiB, limits } from '../../model/limits.ts';
 import { cleanUpOnExit, running } from './cleanup.ts';
+import { describeCommand, timed } from './debug.ts';
 
 export interface RunOptions {
   cwd?: string;
@@ -44,7 +45,7 @@ export function start(
   return [child, stop];
 }
 
-export function run(program: string, args: string[], options: RunOptions = {}): Promise<Result> {
+function runToEnd(program: string, args: string[], options: RunOptions): Promise<Result> {
   const { timeoutSeconds = limits.timeoutSeconds, maxBytes = limits.replyBytes } = options;
   const name = path.basename(program);
   return new Promise((resolve, reject) => {
@@ -89,6 +90,15 @@ export function run(program: string, args: string[], options: RunOptions = {}): 
     });
     child.stdin.end(options.input);
   });
+}
+
+export function run(program: string, args: string[], options: RunOptions = {}): Promise<Result> {
+  const command = describeCommand(path.basename(program), args);
+  return timed(
+    command,
+    () => runToEnd(program, args, options),
+    ({ status }) => `exit ${status}`,
+  );
 }
 
 const filterEnv = (keep: (name: string) => boolean): NodeJS.ProcessEnv =>

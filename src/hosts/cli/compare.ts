@@ -3,9 +3,8 @@ import { readHistory, readRevision } from '../../adapters/helm/storage.ts';
 import { UserError } from '../../model/errors.ts';
 import { type Flags, flagTable } from '../../model/helm-args.ts';
 import type { Report } from '../../model/report.ts';
-import { compareRevisions } from '../../observe/revisions.ts';
-import { reportOf, type Services } from '../../pipeline.ts';
-import { wholeNumber } from '../github/inputs.ts';
+import { type Comparison, compareRevisions, type Services } from '../../pipeline.ts';
+import { wholeNumber } from '../options.ts';
 import { clusterOf, committedAround, publicValuesOf } from './session.ts';
 
 export const compareFlags = flagTable('live', 'public-values');
@@ -25,27 +24,27 @@ async function find(reference: string, version: string | undefined, services: Se
 }
 
 async function compare(
-  revisions: [Revision, Revision],
-  live: [boolean, boolean],
+  from: Comparison['from'],
+  to: Comparison['to'],
   flags: Flags,
   services: Services,
 ): Promise<Report> {
-  const hiding = {
-    secrets: services.secrets,
-    committed: await committedAround(['.']),
-    publicValues: publicValuesOf(flags),
-  };
-  return reportOf([await compareRevisions(revisions, live, clusterOf(services), hiding)], [], services);
+  const committed = await committedAround(['.']);
+  return compareRevisions(
+    { from, to, cluster: clusterOf(services), committed, publicValues: publicValuesOf(flags) },
+    services,
+  );
 }
 
 export async function revision(flags: Flags, services: Services): Promise<Report> {
-  const [name = '', from, to] = flags.positionals;
-  const revisions = await Promise.all([find(name, from, services), find(name, to, services)]);
-  return compare(revisions, [false, flags.has('live')], flags, services);
+  const [name = '', first, second] = flags.positionals;
+  const [from, to] = await Promise.all([find(name, first, services), find(name, second, services)]);
+  return compare({ revision: from, isLive: false }, { revision: to, isLive: flags.has('live') }, flags, services);
 }
 
 export async function release(flags: Flags, services: Services): Promise<Report> {
   const [first = '', second = ''] = flags.positionals;
-  const revisions = await Promise.all([find(first, undefined, services), find(second, undefined, services)]);
-  return compare(revisions, [flags.has('live'), flags.has('live')], flags, services);
+  const [from, to] = await Promise.all([find(first, undefined, services), find(second, undefined, services)]);
+  const isLive = flags.has('live');
+  return compare({ revision: from, isLive }, { revision: to, isLive }, flags, services);
 }

@@ -17,6 +17,7 @@ For every command
       --color, --no-color                Default: colour on a terminal only
       --reveal, --reveal=false           Show private text, though never a Secret's data. Default: at a terminal, outside CI
       --mask VALUE                       Hide this value too. May be repeated
+      --debug                            Print steps, programs, requests and timings to standard error
       --render-timeout SECONDS           Limit for one run of helm. Default: 120
 
 helm-plan

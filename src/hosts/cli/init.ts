@@ -12,10 +12,10 @@ import { attempt, UserError } from '../../model/errors.ts';
 import { type Flags, flagTable } from '../../model/helm-args.ts';
 import { limits } from '../../model/limits.ts';
 import { count } from '../../model/prose.ts';
+import { mergeValues } from '../../model/values.ts';
 import type { Services } from '../../pipeline.ts';
-import { mergeValues } from '../../plan/diff/values.ts';
 import { applicationCharts } from '../../sources/cluster.ts';
-import { DEFAULT_CONFIG } from '../github/inputs.ts';
+import { DEFAULT_CONFIG } from '../../sources/config/settings.ts';
 import { clusterOf, namespaceOf, openRepository } from './session.ts';
 
 export const initFlags = flagTable('force', 'config');
@@ -117,7 +117,7 @@ export async function init(flags: Flags, services: Services): Promise<string> {
     'Check each entry against the job that deploys it.',
     'keep-values lists what the deployed release sets and no file does. Remove what the next deploy will not set.',
     ...unused.map(({ folder }) => `No release uses ${JSON.stringify(folder)}.`),
-    ...inventory.findings.map(({ message }) => message),
+    ...(inventory.limitedTo ? [`The account may list only the releases in ${inventory.limitedTo}.`] : []),
   ];
   const { stringify } = await import('yaml');
   const text = notes.map((note) => `# ${note}\n`).join('') + stringify({ releases });

@@ -1,3 +1,4 @@
+import { sendDebugTo } from '../../adapters/system/debug.ts';
 import { describeError, UserError } from '../../model/errors.ts';
 import { type Flags, type FlagTable, readFlags } from '../../model/helm-args.ts';
 import { visible } from '../../model/prose.ts';
@@ -6,7 +7,7 @@ import type { Services } from '../../pipeline.ts';
 import { renderMarkdown } from '../../render/markdown.ts';
 import { renderTerminal } from '../../render/terminal.ts';
 import { Secrets } from '../../report/secrets.ts';
-import { oneOf } from '../github/inputs.ts';
+import { oneOf } from '../options.ts';
 import { compareFlags, release, revision } from './compare.ts';
 import { HELP } from './help.ts';
 import { init, initFlags } from './init.ts';
@@ -50,6 +51,11 @@ function parse(args: string[]): [Command, Flags] | undefined {
   return [command, { ...read(command.flags), positionals }];
 }
 
+function exitStatusOf(report: Report, flags: Flags): number {
+  if (report.gate === 'fail') return 1;
+  return flags.has('detailed-exitcode') && isChanged(report) ? 2 : 0;
+}
+
 async function execute(command: Command, flags: Flags, secrets: Secrets): Promise<[output: string, status: number]> {
   const format = oneOf('--output', flags.last('output')?.replace(/^diff$/, 'terminal') ?? 'terminal', [
     'terminal',
@@ -64,10 +70,7 @@ async function execute(command: Command, flags: Flags, secrets: Secrets): Promis
     markdown: () => renderMarkdown(result),
     json: () => `${JSON.stringify(result, null, 2)}\n`,
   };
-  return [
-    renderers[format](),
-    result.gate === 'fail' ? 1 : flags.has('detailed-exitcode') && isChanged(result) ? 2 : 0,
-  ];
+  return [renderers[format](), exitStatusOf(result, flags)];
 }
 
 /** Returns the exit status. */
@@ -76,6 +79,8 @@ export async function main(args: string[]): Promise<number> {
   try {
     const parsed = parse(args);
     if (parsed) secrets = new Secrets(revealsPrivateText(parsed[1]));
+    const print = (line: string) => process.stderr.write(`debug: ${visible(secrets.hide(line))}\n`);
+    sendDebugTo(parsed?.[1].has('debug') ? print : undefined);
     const [output, status] = parsed ? await execute(...parsed, secrets) : [HELP, 0];
     process.stdout.write(output);
     return status;

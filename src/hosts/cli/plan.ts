@@ -5,8 +5,8 @@ import { UserError } from '../../model/errors.ts';
 import { type Flags, flagTable } from '../../model/helm-args.ts';
 import type { Report } from '../../model/report.ts';
 import { planRepository, type Services } from '../../pipeline.ts';
-import { readSettings } from '../../sources/config/settings.ts';
-import { DEFAULT_CONFIG, splitList } from '../github/inputs.ts';
+import { DEFAULT_CONFIG, readSettings } from '../../sources/config/settings.ts';
+import { splitList } from '../options.ts';
 import { openRepository } from './session.ts';
 
 export const planFlags = flagTable('all', 'base config environment:e fail-on');

@@ -10,10 +10,10 @@ import { type Flags, flagTable } from '../../model/helm-args.ts';
 import { limits } from '../../model/limits.ts';
 import type { Services } from '../../pipeline.ts';
 import type { Secrets } from '../../report/secrets.ts';
-import { splitList, wholeNumber } from '../github/inputs.ts';
+import { splitList, wholeNumber } from '../options.ts';
 
 export const commonFlags = flagTable(
-  'help:h detailed-exitcode color no-color reveal',
+  'help:h detailed-exitcode color no-color reveal debug',
   'kubeconfig kube-context namespace:n output:o context:C mask render-timeout',
 );
 
@@ -67,10 +67,9 @@ export function servicesFor(flags: Flags, secrets: Secrets): Services {
     helm,
     secrets,
     mayDecrypt: true,
-    isOfflineByChoice: true,
     timeoutSeconds,
     onProgress: progressReporter(),
-    whyNoCluster: '`--kubeconfig` is `none`',
+    offline: kubeconfig ? undefined : { reason: '`--kubeconfig` is `none`', isChosen: true },
     clusters:
       kubeconfig && new Clusters(kubeconfig, context, { timeoutSeconds, onSecret, namespace: namespaceOf(flags) }),
     contextLines: last('context') === '-1' ? Infinity : wholeNumber('--context', last('context')),

@@ -1,13 +1,11 @@
 import { existsSync, statSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import { Tree } from '../../adapters/git/tree.ts';
 import { scratchFile } from '../../adapters/system/cleanup.ts';
-import { judge } from '../../gate/gate.ts';
 import { once } from '../../model/data/collections.ts';
 import { type Flags, flagTable, helmArgsFrom, helmFlags } from '../../model/helm-args.ts';
+import { newRelease } from '../../model/release.ts';
 import type { Report } from '../../model/report.ts';
-import { createEngine, planTargets, type Services } from '../../pipeline.ts';
-import { newRelease } from '../../sources/config/releases.ts';
+import { planUpgrade, type Services } from '../../pipeline.ts';
 import { committedAround, namespaceOf, publicValuesOf } from './session.ts';
 
 export const upgradeFlags = {
@@ -40,11 +38,7 @@ export async function upgrade(flags: Flags, services: Services): Promise<Report>
     dependencies: flags.has('dependency-update') ? 'if-missing' : 'as-is',
     publicValues: publicValuesOf(flags),
   });
-  const tree = new Tree(process.cwd(), { confined: false });
   const isFolder = statSync(reference, { throwIfNoEntry: false })?.isDirectory();
   const committed = once(() => committedAround(isFolder ? ['.', reference] : ['.']));
-  const engine = createEngine({ head: tree, base: tree, changed: new Set(), committed }, services);
-  const report = await planTargets([{ head: release }], [], engine, services);
-  // The caller asks about this one upgrade, so nothing else will mend what makes it fail.
-  return judge(report, { failOn: new Set(['release-pending']), rules: [], optional: new Set() }, false);
+  return planUpgrade(release, committed, services);
 }

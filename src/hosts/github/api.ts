@@ -2,6 +2,7 @@ import { text } from 'node:stream/consumers';
 import { defaults } from '@actions/github/lib/utils';
 import { HttpClient } from '@actions/http-client';
 import { Octokit } from '@octokit/rest';
+import { timed } from '../../adapters/system/debug.ts';
 import { retry } from '../../adapters/system/retry.ts';
 import { statusOf } from './failure.ts';
 
@@ -28,7 +29,12 @@ function fetchWith(seconds: number) {
     url: string,
     { method, body, headers }: { method: string; body?: string; headers: Record<string, string> },
   ) => {
-    const { message } = await client.request(method, url, body ?? null, headers);
+    const send = () => client.request(method, url, body ?? null, headers);
+    const { message } = await timed(
+      `GitHub ${method} ${new URL(url).pathname}`,
+      send,
+      (reply) => reply.message.statusCode,
+    );
     const content = await text(message);
     const fields = new Map(Object.entries(message.headers).map(([name, value]) => [name, String(value)]));
     return {

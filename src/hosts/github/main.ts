@@ -3,17 +3,19 @@ import * as core from '@actions/core';
 import { Clusters } from '../../adapters/cluster/cluster.ts';
 import { Kubeconfig } from '../../adapters/cluster/kubeconfig.ts';
 import { provideHelm, provideHelmfile } from '../../adapters/helm/install.ts';
+import { sendDebugTo } from '../../adapters/system/debug.ts';
 import { judge } from '../../gate/gate.ts';
-import { mergeReports } from '../../gate/merge.ts';
 import { once } from '../../model/data/collections.ts';
 import { describeError, FileError, UserError } from '../../model/errors.ts';
+import { visible } from '../../model/prose.ts';
 import type { Report } from '../../model/report.ts';
-import { planRepository, type Services } from '../../pipeline.ts';
+import { joinReports, planRepository, type Services } from '../../pipeline.ts';
 import { Secrets } from '../../report/secrets.ts';
+import { environmentsIn } from '../../sources/config/load.ts';
 import { readSettings, type Settings } from '../../sources/config/settings.ts';
-import { environmentsIn } from '../../sources/index.ts';
+import { splitList } from '../options.ts';
 import { readReports } from './files.ts';
-import { type Inputs, readInputs, splitList } from './inputs.ts';
+import { type Inputs, readInputs } from './inputs.ts';
 import { inert } from './log.ts';
 import { Publisher } from './publish.ts';
 import type { Start } from './start.ts';
@@ -23,11 +25,11 @@ function chooseCluster(
   { event }: Start,
   settings: Settings,
   onSecret: (value: string) => void,
-): Pick<Services, 'clusters' | 'whyNoCluster' | 'isOfflineByChoice'> {
-  const none = (whyNoCluster: string) => ({ clusters: undefined, whyNoCluster });
+): Pick<Services, 'clusters' | 'offline'> {
+  const none = (reason: string, isChosen = false) => ({ clusters: undefined, offline: { reason, isChosen } });
   const from = event.pull?.from;
   if (from === 'fork') return none("a fork's code is never rendered with cluster credentials");
-  if (inputs.kubeconfig === 'none') return { ...none('`kubeconfig` is `none`'), isOfflineByChoice: true };
+  if (inputs.kubeconfig === 'none') return none('`kubeconfig` is `none`', true);
   const kubeconfig =
     inputs.kubeconfig === 'auto'
       ? Kubeconfig.fromEnvironment()
@@ -53,7 +55,7 @@ function chooseCluster(
   return none('the runner has no kubeconfig');
 }
 
-async function makeReport(
+async function planOrMerge(
   inputs: Inputs,
   start: Start,
   secrets: Secrets,
@@ -65,12 +67,9 @@ async function makeReport(
   const settings = await readSettings(workspace, inputs, isChange);
   if (inputs.mergeReports) {
     const expected = inputs.environments.length ? inputs.environments : environmentsIn(settings.head);
-    const merged = mergeReports(
-      await readReports(splitList(inputs.mergeReports, /\n|,(?![^{]*\})/)),
-      commit,
-      expected,
+    const merged = joinReports(await readReports(splitList(inputs.mergeReports, /\n|,(?![^{]*\})/)), commit, expected, {
       secrets,
-    );
+    });
     return judge(merged, settings.trust.policy, isChange);
   }
   const helm = once(async () => {
@@ -102,9 +101,10 @@ export async function main(start: Start | Error): Promise<void> {
     if (start instanceof Error) throw start;
     const inputs = readInputs(core.getInput);
     for (const value of [...inputs.mask, inputs.token]) hide(value);
+    sendDebugTo(core.isDebug() ? (line) => core.debug(inert(visible(secrets.hide(line)))) : undefined);
     publisher = new Publisher(inputs, start.event);
     const { connect } = publisher;
-    const report = await makeReport(inputs, start, secrets, hide, () => void connect().catch(() => {}));
+    const report = await planOrMerge(inputs, start, secrets, hide, () => void connect().catch(() => {}));
     const { git, changed } = await start.workspace;
     await publisher.publish(report, { changed, folder: path.relative(git.top, git.root).replaceAll(path.sep, '/') });
   } catch (error) {

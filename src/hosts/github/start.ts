@@ -2,6 +2,7 @@ import path from 'node:path';
 import { Git } from '../../adapters/git/git.ts';
 import { openWorkspace, type Workspace } from '../../adapters/git/workspace.ts';
 import { findHelm, type Helm } from '../../adapters/helm/binary.ts';
+import type { Result } from '../../adapters/system/process.ts';
 import { type Event, readEvent } from './event.ts';
 
 /** Work in other processes that begins before most of our own code is loaded. */
@@ -13,6 +14,23 @@ export interface Start {
   idle: Promise<unknown>;
 }
 
+/** Tells when git has been started on a fetch, which leaves this process nothing to wait for. */
+class WatchedGit extends Git {
+  #onFetch = () => {};
+  readonly fetching = new Promise<void>((resolve) => {
+    this.#onFetch = resolve;
+  });
+
+  override async fetch(commits: string[], depth: number): Promise<Result> {
+    const result = super.fetch(commits, depth);
+    // The fetch waits for the same scratch repository, and was the first to ask.
+    await this.inScratch().catch(() => {});
+    this.#onFetch();
+    return result;
+  }
+}
+
+/** It reads the few inputs that it needs by itself, because the typed reader is among the code not yet loaded. */
 export function start(): Start | Error {
   try {
     const {
@@ -23,18 +41,13 @@ export function start(): Start | Error {
     } = process.env;
     const event = readEvent();
     const timeoutSeconds = Number(timeout) || undefined;
-    let onFetch = () => {};
-    const fetching = new Promise<void>((resolve) => {
-      onFetch = resolve;
-    });
-    const git = new Git(path.resolve(root, process.env['INPUT_WORKING-DIRECTORY']?.trim() ?? ''), {
+    const git = new WatchedGit(path.resolve(root, process.env['INPUT_WORKING-DIRECTORY']?.trim() ?? ''), {
       timeoutSeconds,
-      onFetch,
       auth: serverUrl && token ? { serverUrl, token } : undefined,
     });
     const workspace = openWorkspace(git, event.base);
     // Whoever needs these awaits them and gets the error.
-    const idle = Promise.race([fetching, workspace.catch(() => {})]);
+    const idle = Promise.race([git.fetching, workspace.catch(() => {})]);
     const helmOnPath = idle.then(() => findHelm(timeoutSeconds));
     helmOnPath.catch(() => {});
     return { event, workspace, helmOnPath, idle };

@@ -1,6 +1,6 @@
 import { groupBy } from '../data/collections.ts';
 import { equalButGenerated, isMarked, markGenerated, markLike } from '../data/generated.ts';
-import type { Manifest } from '../plan.ts';
+import type { Manifest } from '../snapshot.ts';
 import type { Placed } from './manifest.ts';
 
 /** A rendered object, and the same one in a second render. */

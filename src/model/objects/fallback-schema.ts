@@ -1,3 +1,4 @@
+import { cached } from '../data/collections.ts';
 import { type Definitions, Schema, type SchemaNode } from './schema.ts';
 
 const ref = (name: string): SchemaNode => ({ $ref: `io.k8s.api.${name}` });
@@ -53,3 +54,13 @@ export function customSchema(node: SchemaNode = { 'x-kubernetes-preserve-unknown
   const properties = { ...node.properties, apiVersion: {}, kind: {}, metadata: ref('ObjectMeta') };
   return new Schema({ ...node, properties }, definitions, false);
 }
+
+/** A kind's schema as plain data: a built-in type among its group's definitions, or a CRD's `openAPIV3Schema`. */
+export type SchemaData = { type: string; definitions: Definitions } | { custom: SchemaNode };
+
+const resolved = new WeakMap<SchemaData, Schema>();
+
+export const schemaFrom = (data: SchemaData): Schema =>
+  cached(resolved, data, () =>
+    'custom' in data ? customSchema(data.custom) : new Schema({ $ref: data.type }, data.definitions, true),
+  );

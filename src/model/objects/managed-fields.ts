@@ -1,7 +1,7 @@
-import { itemKey } from '../../plan/apply/lists.ts';
 import { cached } from '../data/collections.ts';
 import { getList, getMap, getText, isEmpty, isMap, type JsonMap, type Maybe, parseJson, toJson } from '../data/json.ts';
 import { type Path, stepInto } from '../data/path.ts';
+import { itemKey } from './lists.ts';
 import type { Schema } from './schema.ts';
 
 /** One entry of `managedFields`, narrowed to a place in the object. */

@@ -1,5 +1,5 @@
 import { getMap, getText, type JsonMap, mapValues } from '../data/json.ts';
-import type { Upgrade } from '../plan.ts';
+import type { Upgrade } from '../snapshot.ts';
 
 type Release = Pick<Upgrade, 'name' | 'namespace'>;
 

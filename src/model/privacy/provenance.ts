@@ -37,4 +37,13 @@ export interface Trace {
   values: Witness[];
   /** It has no private input, and every change stems from the repository. */
   isPlain: boolean;
+  /** For a release that Helm could not render. */
+  echo?: Echo;
+}
+
+/** What tells a program's own words in its error from the private inputs that it repeats. */
+export interface Echo {
+  provenance: Provenance;
+  /** Its error with stand-ins for those inputs, if it failed then too. */
+  twin?: string;
 }

@@ -24,10 +24,10 @@ import {
 } from './patch.ts';
 
 /** The server applies a patch to an object. Helm applies one half to the other, and there the directives stay. */
-export type Target = 'object' | 'patch';
+export type PatchTarget = 'object' | 'patch';
 
 /** What a part of a patch becomes where there is nothing to merge it into. */
-function standingAlone(value: Json, target: Target): Maybe {
+function standingAlone(value: Json, target: PatchTarget): Maybe {
   if (isScalar(value)) return value;
   if (Array.isArray(value))
     return value.map((item) => standingAlone(item, target)).filter((item) => item !== undefined);
@@ -68,7 +68,7 @@ function mergeItems(
   items: Json[],
   patch: Json[],
   list: MergedList,
-  target: Target,
+  target: PatchTarget,
 ): { merged: Json[]; unordered: Json[] } {
   const deleted = new Set(patch.filter(isDeletion).map(list.idOf));
   const edits = patch.filter((item) => !isDeletion(item));
@@ -99,7 +99,7 @@ function checkOrder(patch: Json[], order: Json[], list: MergedList): void {
   }
 }
 
-function mergeInOrder(items: Maybe, patch: Maybe, order: Json[], list: MergedList, target: Target): Maybe {
+function mergeInOrder(items: Maybe, patch: Maybe, order: Json[], list: MergedList, target: PatchTarget): Maybe {
   if (Array.isArray(patch)) checkOrder(patch, order, list);
   if (!Array.isArray(items)) {
     return Array.isArray(patch) ? arranged(standingAlone(patch, 'patch') as Json[], order, [], list) : items;
@@ -110,7 +110,7 @@ function mergeInOrder(items: Maybe, patch: Maybe, order: Json[], list: MergedLis
   return arranged(merged, order, unordered.slice(0, items.length), list);
 }
 
-function mergeField(value: Maybe, patch: Json, schema: Schema, target: Target, path: Path): Maybe {
+function mergeField(value: Maybe, patch: Json, schema: Schema, target: PatchTarget, path: Path): Maybe {
   if (patch === null) return target === 'patch' ? null : undefined;
   if (isMap(value) && isMap(patch))
     return schema.patchesBy('replace') ? patch : applyPatch(value, patch, schema, target, path);
@@ -118,7 +118,13 @@ function mergeField(value: Maybe, patch: Json, schema: Schema, target: Target, p
   return schema.patchesBy('merge') ? mergeItems(value, patch, mergedList(schema, path), target).merged : patch;
 }
 
-export function applyPatch(object: JsonMap, patch: JsonMap, schema: Schema, target: Target, path: Path = []): JsonMap {
+export function applyPatch(
+  object: JsonMap,
+  patch: JsonMap,
+  schema: Schema,
+  target: PatchTarget,
+  path: Path = [],
+): JsonMap {
   if (patch[DIRECTIVE] !== undefined) return isDeletion(patch) ? {} : without(patch, [DIRECTIVE]);
   const result = new Map(Object.entries(object));
   const put = (key: string, value: Maybe) => (value === undefined ? result.delete(key) : result.set(key, value));

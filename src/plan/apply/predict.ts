@@ -3,10 +3,11 @@ import { settleService } from '../../model/objects/defaults.ts';
 import { hasGoTypes } from '../../model/objects/kinds.ts';
 import { groupKind, type Placed } from '../../model/objects/manifest.ts';
 import { decodeSecret, type KindSchema, normalize } from '../../model/objects/normalize.ts';
-import type { Upgrade } from '../../model/plan.ts';
+import type { Conflict } from '../../model/plan.ts';
+import type { Upgrade } from '../../model/snapshot.ts';
 import { mergePatch, strategicMerge } from './client-side.ts';
 import { PatchError } from './patch.ts';
-import { type Conflict, serverSideApply } from './server-side.ts';
+import { serverSideApply } from './server-side.ts';
 
 export interface Prediction {
   /** What Helm's write produces, before the server's defaults. */

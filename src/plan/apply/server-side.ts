@@ -10,14 +10,10 @@ import {
   type Maybe,
 } from '../../model/data/json.ts';
 import { type Path, stepTo } from '../../model/data/path.ts';
+import { indexItems, interleave } from '../../model/objects/lists.ts';
 import { HELM, narrow, type Owner, ownersOf, ownsWhole } from '../../model/objects/managed-fields.ts';
 import type { Schema } from '../../model/objects/schema.ts';
-import { indexItems, interleave } from './lists.ts';
-
-export interface Conflict {
-  path: Path;
-  managers: string[];
-}
+import type { Conflict } from '../../model/plan.ts';
 
 /** Where the server removes the last part of a collection that stays, it leaves a null. */
 const orNull = (merged: Json, before: Json): Json => (isEmpty(merged) && !isEmpty(before) ? null : merged);

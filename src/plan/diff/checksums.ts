@@ -1,6 +1,6 @@
 import type { Change, ResourcePlan } from '../../model/plan.ts';
 import type { Cause } from '../../model/report.ts';
-import type { ValuesPlan } from './values.ts';
+import type { ValuesPlan } from '../../model/values.ts';
 
 const isChecksum = ({ path, before, after }: Change) =>
   path.at(-2) === 'annotations' && [before, after].every((value) => /^[a-f\d]{64}$/.test(String(value)));

@@ -1,17 +1,8 @@
 import { diff } from '../../model/data/diff.ts';
-import { buildMap, equal, get, isMap, type JsonMap, keysOf } from '../../model/data/json.ts';
+import { buildMap, equal, isMap, type JsonMap } from '../../model/data/json.ts';
 import { at, forEachLeaf, type Path } from '../../model/data/path.ts';
-import type { Change } from '../../model/plan.ts';
+import { type Layers, mergeValues, type ValuesPlan } from '../../model/values.ts';
 import { causeOf } from './cause.ts';
-
-/** How Helm layers values files: maps merge, anything else is replaced. */
-export function mergeValues(under: JsonMap, over: JsonMap): JsonMap {
-  return buildMap(keysOf(under, over), (key) => {
-    const below = get(under, key);
-    const above = get(over, key);
-    return isMap(below) && isMap(above) ? mergeValues(below, above) : above === undefined ? below : above;
-  });
-}
 
 /** The user's values over the chart's defaults. A null removes a default. */
 function effectiveValues(defaults: JsonMap, user: JsonMap): JsonMap {
@@ -21,19 +12,6 @@ function effectiveValues(defaults: JsonMap, user: JsonMap): JsonMap {
       return isMap(value) ? prune(value) : (value ?? undefined);
     });
   return prune(mergeValues(defaults, user));
-}
-
-export interface ValuesPlan {
-  before: JsonMap;
-  after: JsonMap;
-  changes: Change[];
-  /** Values that only the deployed release has, and that the upgrade will drop. */
-  dropped: Path[];
-}
-
-interface Layers {
-  defaults: JsonMap;
-  user: JsonMap;
 }
 
 export function planValues(stored: Layers, base: Layers, head: Layers): ValuesPlan {

@@ -1,12 +1,13 @@
 import type * as z from 'zod/mini';
-import { failOnKeywords, unknownFailOn } from '../../gate/gate.ts';
 import { isMap, type Json, type Maybe, mapValues } from '../../model/data/json.ts';
 import { at, formatPath } from '../../model/data/path.ts';
 import { lineOf } from '../../model/data/positions.ts';
 import { parseYaml, schemas } from '../../model/data/yaml.ts';
 import { FileError } from '../../model/errors.ts';
 import { severities } from '../../model/finding.ts';
-import { expandRelease, type Release } from './releases.ts';
+import { failOnKeywords, unknownFailOn } from '../../model/policy.ts';
+import type { Release } from '../../model/release.ts';
+import { expandRelease } from './releases.ts';
 import { type Config, configSchema, listed } from './schema.ts';
 
 type Place = (string | number)[];
@@ -110,3 +111,11 @@ export async function loadConfig(file: ConfigText | undefined, inline?: ConfigTe
     throw new FileError(source?.name ?? '', line, `${formatPath(fault.place) || 'the config'} ${fault.message}`);
   }
 }
+
+/** The environments that have anything to plan. */
+export const environmentsIn = (config: LoadedConfig): string[] => [
+  ...new Set([
+    ...config.expanded.flatMap(({ environment }) => environment ?? []),
+    ...(config.helmfiles ?? []).flatMap(({ environment }) => listed(environment)),
+  ]),
+];

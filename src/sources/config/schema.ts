@@ -88,7 +88,6 @@ export const configSchema = z.strictObject({
 
 export type Config = z.infer<typeof configSchema>;
 export type ReleaseEntry = z.infer<typeof releaseSchema>;
-export type Rule = z.infer<typeof ruleSchema>;
 
 export const listed = <T>(value: T | T[] | undefined): T[] =>
   value === undefined ? [] : Array.isArray(value) ? value : [value];

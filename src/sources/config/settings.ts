@@ -1,7 +1,6 @@
 import path from 'node:path';
 import { Tree } from '../../adapters/git/tree.ts';
 import type { Workspace } from '../../adapters/git/workspace.ts';
-import { DEFAULT_CONFIG } from '../../hosts/github/inputs.ts';
 import { decodeText } from '../../model/bytes.ts';
 import { attempt, FileError, UserError } from '../../model/errors.ts';
 import { limits } from '../../model/limits.ts';
@@ -18,6 +17,7 @@ export interface Settings {
   files: { head?: Buffer; base?: Buffer };
 }
 
+export const DEFAULT_CONFIG = '.github/helm-plan.yaml';
 const DEFAULT_NAMES = [DEFAULT_CONFIG, DEFAULT_CONFIG.replace(/\.yaml$/, '.yml')];
 
 async function readConfig(side: Tree, given: string) {

@@ -1,12 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Policy, unknownFailOn } from '../../gate/gate.ts';
 import { UserError } from '../../model/errors.ts';
-import type { Draft } from '../../model/finding.ts';
+import type { Gap } from '../../model/gap.ts';
 import { parseHelmArgs } from '../../model/helm-args.ts';
 import type { Matcher } from '../../model/match.ts';
-import { codeList } from '../../model/prose.ts';
+import { type Policy, unknownFailOn } from '../../model/policy.ts';
+import type { Release } from '../../model/release.ts';
 import type { LoadedConfig } from './load.ts';
-import type { Release } from './releases.ts';
 import { listed } from './schema.ts';
 
 const optionalEnvironments = (config: LoadedConfig) =>
@@ -23,7 +22,7 @@ export class Trust {
   readonly #trusted: LoadedConfig;
   readonly #isGuarded: boolean;
   readonly #overruled = new Set<string>();
-  readonly #notices: Draft[] = [];
+  readonly #ignoresNever: boolean;
 
   /** Without `base`, the head's own config is trusted. */
   constructor(head: LoadedConfig, base: LoadedConfig | undefined, failOnInput: string[]) {
@@ -35,10 +34,7 @@ export class Trust {
     if (problem) throw new UserError(`The input fail-on ${problem}`);
     const configured = this.#choose('fail-on', (config) => listed(config['fail-on']));
     const added = failOnInput.filter((name) => name !== 'never' || !configured.length || configured.includes('never'));
-    if (added.length < failOnInput.length) {
-      const message = "The input `fail-on: never` has no effect: inputs only add to the config's `fail-on`.";
-      this.#notices.push({ rule: 'policy-from-base', message });
-    }
+    this.#ignoresNever = added.length < failOnInput.length;
     this.policy = {
       failOn: new Set([...configured, ...added]),
       rules: this.#choose('rules', (config) => config.rules ?? []),
@@ -100,8 +96,11 @@ export class Trust {
     );
   }
 
-  get notices(): Draft[] {
-    const message = `This change edits ${codeList([...this.#overruled].sort(), 9)} in the config. Until it is merged, the base branch's setting applies.`;
-    return this.#overruled.size ? [...this.#notices, { rule: 'policy-from-base', message }] : this.#notices;
+  /** What has been overruled so far. */
+  get gaps(): Gap[] {
+    const gaps: Gap[] = [];
+    if (this.#ignoresNever) gaps.push({ type: 'overruled-never' });
+    if (this.#overruled.size) gaps.push({ type: 'overruled-settings', keys: [...this.#overruled].sort() });
+    return gaps;
   }
 }

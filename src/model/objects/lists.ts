@@ -1,5 +1,5 @@
-import { get, type Json, type Maybe, toJson } from '../../model/data/json.ts';
-import type { Schema } from '../../model/objects/schema.ts';
+import { get, type Json, type Maybe, toJson } from '../data/json.ts';
+import type { Schema } from './schema.ts';
 
 /** What identifies an item of a merged list, spelled as in `managedFields`. No keys: the item is its own key. */
 export function itemKey(item: Json, keys: readonly string[], schema: Schema): string {
