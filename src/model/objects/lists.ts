@@ -20,18 +20,3 @@ export function indexItems(list: Maybe, keys: readonly string[], schema: Schema)
   }
   return items;
 }
-
-/** The chart's order, with the items that others added kept in front of those they preceded. */
-export function interleave(live: Iterable<string>, chart: Iterable<string>): string[] {
-  const position = new Map([...live].map((key, index) => [key, index]));
-  const own = new Set(chart);
-  const foreign = [...position].filter(([key]) => !own.has(key));
-  const order: string[] = [];
-  let next = 0;
-  for (const key of own) {
-    for (let item = foreign[next]; item && item[1] < (position.get(key) ?? -1); item = foreign[++next])
-      order.push(item[0]);
-    order.push(key);
-  }
-  return [...order, ...foreign.slice(next).map(([key]) => key)];
-}

@@ -10,13 +10,33 @@ import {
   type Maybe,
 } from '../../model/data/json.ts';
 import { type Path, stepTo } from '../../model/data/path.ts';
-import { indexItems, interleave } from '../../model/objects/lists.ts';
+import { indexItems } from '../../model/objects/lists.ts';
 import { HELM, narrow, type Owner, ownersOf, ownsWhole } from '../../model/objects/managed-fields.ts';
 import type { Schema } from '../../model/objects/schema.ts';
 import type { Conflict } from '../../model/plan.ts';
 
 /** Where the server removes the last part of a collection that stays, it leaves a null. */
 const orNull = (merged: Json, before: Json): Json => (isEmpty(merged) && !isEmpty(before) ? null : merged);
+
+/**
+ * The server's order for a merged list. It walks the live list and keeps what the chart lacks where it is. At the next
+ * item that both have, it puts in the chart's items up to that one. The rest of the chart's come last.
+ */
+function mergedOrder(live: string[], chart: string[]): string[] {
+  const [inLive, inChart] = [new Set(live), new Set(chart)];
+  const shared = chart.flatMap((key, index) => (inLive.has(key) ? [{ key, end: index + 1 }] : [])).values();
+  const runs: string[][] = [];
+  let awaited = shared.next().value;
+  let placed = 0;
+  for (const key of live) {
+    if (!inChart.has(key)) runs.push([key]);
+    if (key !== awaited?.key) continue;
+    runs.push(chart.slice(placed, awaited.end));
+    placed = awaited.end;
+    awaited = shared.next().value;
+  }
+  return [...runs.flat(), ...chart.slice(placed)];
+}
 
 interface Place {
   path: Path;
@@ -53,7 +73,7 @@ export function serverSideApply(live: JsonMap, head: JsonMap, root: Schema, migr
     if (!Array.isArray(now) || !keys || !(Array.isArray(next) || next == null)) return undefined;
     const have = indexItems(now, keys, schema);
     const want = indexItems(next, keys, schema);
-    return interleave(have.keys(), want.keys()).flatMap((id, index) => {
+    return mergedOrder([...have.keys()], [...want.keys()]).flatMap((id, index) => {
       const step = stepTo(have.get(id) ?? want.get(id) ?? null, index, keys[0]);
       const item = merge(have.get(id), want.get(id), below(place, id, step, schema.item, false));
       return item === undefined ? [] : [item];
@@ -67,7 +87,8 @@ export function serverSideApply(live: JsonMap, head: JsonMap, root: Schema, migr
       const released = place.isField || place.helm.some(ownsWhole);
       if (released && !(place.isField ? place.others.length : place.others.some(ownsWhole))) return undefined;
       const rest = mergeParts(now, next, place);
-      return rest === undefined ? now : isEmpty(rest) && !place.others.length ? undefined : orNull(rest, now);
+      if (rest === undefined) return now;
+      return isEmpty(rest) && !place.others.length ? undefined : orNull(rest, now);
     }
     const merged = mergeParts(now, next, place);
     if (merged !== undefined) return orNull(merged, now);
