@@ -12,7 +12,7 @@ inputs:
     description: "`auto` takes the helm on PATH if it is 3.17 or newer, else 4.2.0. `3` and `4` take the one on PATH if it fits, else the newest. Also `latest`, or an exact version. Use what the deploy job uses."
     default: auto
   helm-mirror:
-    description: The base URL to download Helm from, in place of Helm's own site.
+    description: The base URL to download Helm from, in place of Helm's own site. Every download is checked against its checksum, and that of `auto` is pinned in the action.
   helmfile-mirror:
     description: The base URL to download helmfile from, in place of its GitHub releases.
   config:

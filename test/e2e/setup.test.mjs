@@ -73,7 +73,7 @@ describe('helm', () => {
     expect(site.requests.filter((url) => url.endsWith('.tar.gz'))).toHaveLength(1);
   });
 
-  test('with none on PATH the pinned one is downloaded, unless no release is affected', async () => {
+  test('with none on PATH only the pinned archive is accepted, and none is fetched if no release is affected', async () => {
     const site = await mirror('4.2.0', 'helm4');
     const idle = await scenario({ head: { 'README.md': 'Hello\n' }, deployed: false });
     const kubeconfig = cluster.kubeconfig('reader', { servers: { lab: site.url } });
@@ -83,7 +83,10 @@ describe('helm', () => {
       outputs: { changed: 'false' },
     });
     expect(site.requests).toEqual([]);
-    expect((await pr.run({ 'helm-mirror': site.url }, { helm: null })).report.helmVersion).toBe('4.2.0');
+    // This mirror's archive is packed here, and the checksum beside it matches.
+    expect((await pr.run({ 'helm-mirror': site.url }, { helm: null })).log).toContain('is not the published one');
+    const job = await pr.run({ 'helm-mirror': site.url, 'helm-version': '4.2.0' }, { helm: null });
+    expect(job.report.helmVersion).toBe('4.2.0');
   });
 
   test.for([
@@ -97,7 +100,7 @@ describe('helm', () => {
     const [name, content] = [`/helm-v4.2.0-${os}-${arch}.${format}`, fs.readFileSync(path.join(folder, `a.${format}`))];
     const { url } = await startSite({ [name]: content, [`${name}.sha256`]: sha256(content) });
     for (const variable of ['RUNNER_TOOL_CACHE', 'RUNNER_TEMP']) vi.stubEnv(variable, folder);
-    expect(await provideHelm('auto', undefined, url, { os, arch })).toMatchObject({
+    expect(await provideHelm('4.2.0', undefined, url, { os, arch })).toMatchObject({
       version: '4.2.0',
       path: expect.stringContaining(`${arch}/${program}`),
     });
