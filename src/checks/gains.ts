@@ -26,8 +26,9 @@ function podPrivileges(object: JsonMap): Trait[] {
   if (!path) return [];
   const pod = at(object, path);
   const traits: Trait[] = [];
-  const add = (present: unknown, text: string, ...rest: Path) =>
-    present && traits.push({ text, path: [...path, ...rest] });
+  const add = (present: unknown, text: string, ...rest: Path) => {
+    if (present) traits.push({ text, path: [...path, ...rest] });
+  };
   const named = (item: Json) => ({ field: 'name', value: String(get(item, 'name')) });
 
   for (const key of ['hostNetwork', 'hostPID', 'hostIPC']) add(get(pod, key), code(key), key);
@@ -138,7 +139,10 @@ function gained(
     paths.some((other) => other.startsWith(path) || path.startsWith(other));
   const shown = (trait: Trait) => !overlaps(ignored, formatPath(trait.path)) || overlaps(live, formatPath(trait.path));
   const fresh = traitsOf(next, type).filter((trait) => !had(trait) && shown(trait));
-  const causeOf = (trait: Trait): Cause => (!inBase(trait) ? 'pr' : inStored(trait) ? 'drift' : 'undeployed');
+  const causeOf = (trait: Trait): Cause => {
+    if (!inBase(trait)) return 'pr';
+    return inStored(trait) ? 'drift' : 'undeployed';
+  };
   return [...new Set(fresh.map(causeOf))].map((cause) => {
     const traits = fresh.filter((trait) => causeOf(trait) === cause);
     const message = `${lead}: ${listOf([...new Set(traits.map((trait) => trait.text))], 5)}.`;

@@ -1,12 +1,11 @@
 /** Control, format and direction characters, and spaces other than the plain one. */
 const UNSEEN = /[^\P{C}\t]|[^\P{Z} ]|[\u{FE00}-\u{FE0E}]/gu;
 
-const escaped = (character: string) =>
-  character === '\r'
-    ? '\\r'
-    : character === '\n'
-      ? '\\n'
-      : `\\u${(character.codePointAt(0) ?? 0).toString(16).padStart(4, '0')}`;
+function escaped(character: string): string {
+  if (character === '\r') return '\\r';
+  if (character === '\n') return '\\n';
+  return `\\u${(character.codePointAt(0) ?? 0).toString(16).padStart(4, '0')}`;
+}
 
 /** One line in which every character can be seen, and none can steer a terminal. */
 export const visible = (text: string): string => text.replace(UNSEEN, escaped);

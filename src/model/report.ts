@@ -1,13 +1,13 @@
 import * as z from 'zod/mini';
 
 /*
- * The report: the only thing that reaches renderers, logs and files. Everything in it has passed through `redact/`.
+ * The report: the only thing that reaches renderers, logs and files. Everything in it has passed through `report/`.
  * It is a stored format (docs/report.md): add optional fields freely, and raise `schemaVersion` for anything else.
  */
 
 const shown = z.string().brand<'Shown'>();
 
-/** Text from which everything private has been taken out. Only `redact/` and reading a stored report can make it. */
+/** Text from which everything private has been taken out. Only `report/` and reading a stored report can make it. */
 export type Shown = z.infer<typeof shown>;
 export type ShownJson = null | boolean | number | Shown | ShownJson[] | { [key: string]: ShownJson };
 

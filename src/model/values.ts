@@ -7,7 +7,8 @@ export function mergeValues(under: JsonMap, over: JsonMap): JsonMap {
   return buildMap(keysOf(under, over), (key) => {
     const below = get(under, key);
     const above = get(over, key);
-    return isMap(below) && isMap(above) ? mergeValues(below, above) : above === undefined ? below : above;
+    if (isMap(below) && isMap(above)) return mergeValues(below, above);
+    return above === undefined ? below : above;
   });
 }
 

@@ -29,11 +29,12 @@ export async function renderSides({
   const revision = context.online?.history?.baseline;
   const headText = render(head, context);
   const rendering = headText.then((text) => parseManifest(text, head.chart.name, parsed));
-  const isDeployed = base && revision && reproduces(base, revision);
-  const [headObjects, baseResult] = await Promise.all([
-    rendering,
-    base === head ? rendering : isDeployed ? stored : base && attempt(objectsOf(base)),
-  ]);
+  const renderBase = () => {
+    if (!base) return undefined;
+    if (base === head) return rendering;
+    return revision && reproduces(base, revision) ? stored : attempt(objectsOf(base));
+  };
+  const [headObjects, baseResult] = await Promise.all([rendering, renderBase()]);
   const baseObjects = baseResult instanceof UserError ? undefined : baseResult;
 
   const complete = async (source: Side, objects: Doc[], known: Doc[] = []): Promise<Render> => {
@@ -42,11 +43,10 @@ export async function renderSides({
     return { objects, crds: source.crds, again: inDoubt ? await objectsOf(source, true) : undefined };
   };
   const completing = complete(head, headObjects, context.online ? stored : baseObjects);
-  const [headSide, baseSide] = await Promise.all([
-    completing,
-    base === head
-      ? completing
-      : base && baseObjects && attempt(complete(base, baseObjects, context.online ? stored : headObjects)),
-  ]);
+  const completeBase = () => {
+    if (base === head) return completing;
+    return base && baseObjects && attempt(complete(base, baseObjects, context.online ? stored : headObjects));
+  };
+  const [headSide, baseSide] = await Promise.all([completing, completeBase()]);
   return { head: { ...headSide, text: await headText }, base: baseSide instanceof UserError ? undefined : baseSide };
 }

@@ -52,7 +52,9 @@ function planRemoval(
   const live = sets.liveOf(doc);
   const versions = versionsOf(counterparts, form);
   const before = versions.markOld(normalize(doc.body, form, false));
-  const cause = counterparts.head ? 'generated' : counterparts.base ? 'pr' : 'undeployed';
+  const leavesBy = counterparts.base ? 'pr' : 'undeployed';
+  // With a counterpart in the head, only its generated name has changed.
+  const cause = counterparts.head ? 'generated' : leavesBy;
   return {
     doc,
     name: doc.name,

@@ -35,16 +35,16 @@ function tierOf({ action, changes, renamedFrom }: ReportedResource): number {
   return action !== 'none' && (has(changes, 'drift') || has(changes, 'undeployed')) ? 2 : 3;
 }
 
+function verbOf({ action, renamedFrom }: ReportedResource): string | undefined {
+  if (renamedFrom) return `replaces ${renamedFrom}, which is deleted`;
+  if (action === 'create') return 'new';
+  return action === 'delete' ? 'deleted' : undefined;
+}
+
 function tagsOf(resource: ReportedResource): string[] {
-  const { action, renamedFrom, hookEvents, note, changes } = resource;
-  const verb = renamedFrom
-    ? `replaces ${renamedFrom}, which is deleted`
-    : action === 'create'
-      ? 'new'
-      : action === 'delete'
-        ? 'deleted'
-        : '';
-  return [verb, hookEvents ? `${hookEvents.join(', ')} hook` : '', note ?? '', ...origin(changes)].filter(Boolean);
+  const { hookEvents, note, changes } = resource;
+  const hook = hookEvents && `${hookEvents.join(', ')} hook`;
+  return [verbOf(resource), hook, note, ...origin(changes)].filter((tag) => tag !== undefined);
 }
 
 /** Objects with equal signatures differ in nothing but their unchanged lines. */

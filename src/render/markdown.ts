@@ -3,18 +3,9 @@ import { type Report, type ReportedRelease, releaseLabel, resourceLabel } from '
 import { type Section, sectionsOf } from './blocks.ts';
 import { Budget, fitBlocks, sizeOf } from './budget.ts';
 import { fenced, htmlCode, prose, shorten, span } from './escape.ts';
-import {
-  byImportance,
-  chartOf,
-  effectsOf,
-  explainGate,
-  type FindingGroup,
-  findingGroups,
-  headline,
-  icons,
-  type LabelNames,
-  planOf,
-} from './verdict.ts';
+import { explainGate, type LabelNames } from './gate.ts';
+import { headline } from './headline.ts';
+import { byImportance, chartOf, effectsOf, type FindingGroup, findingGroups, icons, planOf } from './verdict.ts';
 
 export interface MarkdownOptions {
   /** The most bytes that the result may have. Without it, nothing is cut. */
@@ -77,12 +68,9 @@ function deletions(release: ReportedRelease): string[] {
     ({ action, changes }) => action === 'delete' && changes.some((c) => !c.ignored && c.cause !== 'generated'),
   );
   const names = gone.map((resource) => {
-    const why = resource.renamedTo
-      ? ' (renamed)'
-      : resource.changes[0]?.cause === 'pr'
-        ? ''
-        : ' (not from this change)';
-    return span(resourceLabel(resource, release.namespace)) + why;
+    const name = span(resourceLabel(resource, release.namespace));
+    if (resource.renamedTo) return `${name} (renamed)`;
+    return resource.changes[0]?.cause === 'pr' ? name : `${name} (not from this change)`;
   });
   return Array.from({ length: Math.ceil(names.length / DELETIONS_A_LINE) }, (_, i) => {
     const part = names.slice(i * DELETIONS_A_LINE, (i + 1) * DELETIONS_A_LINE);

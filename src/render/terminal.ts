@@ -1,17 +1,9 @@
 import { styleText } from 'node:util';
 import { type Report, releaseLabel } from '../model/report.ts';
 import { sectionsOf } from './blocks.ts';
-import {
-  byImportance,
-  chartOf,
-  effectsOf,
-  explainGate,
-  findingGroups,
-  headline,
-  icons,
-  type LabelNames,
-  planOf,
-} from './verdict.ts';
+import { explainGate, type LabelNames } from './gate.ts';
+import { headline } from './headline.ts';
+import { byImportance, chartOf, effectsOf, findingGroups, icons, planOf } from './verdict.ts';
 
 type Style = 'green' | 'red' | 'yellow' | 'dim' | 'cyan' | 'bold';
 const lineStyles: Record<string, Style> = { '+': 'green', '-': 'red', '!': 'yellow', '#': 'dim', '@': 'cyan' };

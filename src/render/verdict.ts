@@ -1,13 +1,10 @@
 import { groupBy } from '../model/data/collections.ts';
 import { failureRules } from '../model/finding.ts';
-import { code, codeList, count, listOf } from '../model/prose.ts';
+import { code, codeList, count } from '../model/prose.ts';
 import {
-  allFindings,
-  type Blocker,
   counts,
   type Finding,
   hasEffect,
-  hasUncomparedEdit,
   type Report,
   type ReportedRelease,
   type ReportedResource,
@@ -18,37 +15,9 @@ import {
 
 export const icons = { error: '❌', warning: '⚠️', notice: 'ℹ️' } as const;
 
-const willFail = (release: ReportedRelease) => release.findings.some((finding) => failureRules.includes(finding.rule));
-const changes = (release: ReportedRelease) => release.resources.some(hasEffect);
-
-export function headline(report: Report): string {
-  const { releases, findings, gate } = report;
-  const share = (n: number) => (n === releases.length ? count(n, 'release') : `${n} of ${releases.length} releases`);
-  const broken = releases.filter((release) => release.status === 'error').length;
-  const failing = releases.filter(willFail).length;
-  const changing = releases.filter(changes).length;
-  const removed = releases.filter((release) => release.status === 'removed' && !changes(release)).length;
-  const problems = [
-    ...(findings.some((finding) => finding.severity === 'error') ? ['the plan is incomplete'] : []),
-    ...(failing ? [`${share(failing)} will fail to deploy`] : []),
-    ...(broken ? [`${share(broken)} could not be planned`] : []),
-  ];
-  const uncompared = releases.filter((release) => release.uncompared);
-  const describeCalm = () => {
-    if (changing) return `${share(changing)} will change`;
-    if (removed) return `${share(removed)} left the repository`;
-    if (uncompared.length) return `${share(uncompared.length)} may change: encrypted values could not be compared`;
-    return releases.length ? `no changes to ${count(releases.length, 'release')}` : 'no release is affected';
-  };
-  const isPartial = allFindings(report).some((finding) => finding.partial);
-  const calm = isPartial ? `${describeCalm()}, but the plan is partial` : describeCalm();
-  const warns =
-    isPartial ||
-    allFindings(report).some((finding) => finding.severity !== 'notice') ||
-    uncompared.some((release) => !changes(release) || hasUncomparedEdit(release));
-  const icon = gate === 'fail' ? (problems.length ? '❌' : '⛔') : warns ? '⚠️' : '✅';
-  return `${icon} Helm Plan: ${problems.length ? listOf(problems) : `${calm}${gate === 'fail' ? ', blocked by policy' : ''}`}`;
-}
+export const willFail = (release: ReportedRelease) =>
+  release.findings.some((finding) => failureRules.includes(finding.rule));
+export const hasChanges = (release: ReportedRelease) => release.resources.some(hasEffect);
 
 export function planOf(release: ReportedRelease): string {
   if (release.status === 'error') return 'no plan';
@@ -99,8 +68,9 @@ export function effectsOf(release: ReportedRelease): string[] {
   const undeployed = all.filter((c) => c.cause === 'undeployed' && !c.folded).length;
   const restarts = release.findings.filter((f) => f.rule === 'rollout').map((f) => f.resource?.split('/').at(-1) ?? '');
   const images = imageChanges(release.resources);
+  const failure = release.status === 'error' ? '❌ could not be planned' : '❌ will fail';
   return [
-    ...(release.status === 'error' ? ['❌ could not be planned'] : willFail(release) ? ['❌ will fail'] : []),
+    ...(release.status === 'error' || willFail(release) ? [failure] : []),
     ...(images.length > 3 ? [...images.slice(0, 2), `${images.length - 2} more images`] : images),
     ...(restarts.length ? [`restarts ${codeList(restarts, 2)}`] : []),
     ...(drifted ? [count(drifted, 'drifted field')] : []),
@@ -151,59 +121,4 @@ export function findingGroups(report: Report): FindingGroup[] {
       return { finding, text: `${lead ? `${lead}: ` : ''}${finding.message}${origin}` };
     })
     .sort((a, b) => rank(a) - rank(b));
-}
-
-export interface LabelNames {
-  approval?: string;
-  override?: string;
-  /** Labels that the pull request has. */
-  present?: string[];
-}
-
-const MOST_RULES = 8;
-
-function describeBlockers(blockers: Blocker[]): string[] {
-  const groups = [...groupBy(blockers, (blocker) => blocker.rule)];
-  const lines = groups.slice(0, MOST_RULES).map(([rule, group]) => {
-    const places = group.map(({ release, resource, path }) => [release, resource, path].filter(Boolean).join(' '));
-    const list = codeList([...new Set(places)].filter(Boolean));
-    return `${code(rule)}${list ? `: ${list}` : ''}`;
-  });
-  return groups.length > MOST_RULES ? [...lines, `${groups.length - MOST_RULES} more rules`] : lines;
-}
-
-/** What blocks the gate and how to proceed, and what a label has accepted. */
-export function explainGate(
-  { blockers }: Report,
-  labels: LabelNames,
-): { blocked: string[]; advice: string[]; accepted: string[] } {
-  const open = blockers.filter((blocker) => !blocker.acceptedBy);
-  const needs = (kind: Blocker['needs']) => open.some((blocker) => blocker.needs === kind);
-  const add = (label: string) =>
-    labels.present?.includes(label)
-      ? `remove the label ${code(label)} and add it again, since this is new to it`
-      : `add the label ${code(label)}`;
-  const approval = labels.approval ?? labels.override;
-  const advice = [
-    needs('fix') && 'Fix what prevents a plan, and run the check again.',
-    needs('override') &&
-      `Push a fix${labels.override ? ` or, if the deploy has a manual step for this, ${add(labels.override)}` : ', or mend the cluster and run the check again'}.`,
-    needs('approval') &&
-      (approval
-        ? `If this is intended, ${add(approval)}.`
-        : 'Change what `fail-on` blocks, or set `approve-label` so that a label can accept it.'),
-  ];
-  const accepted = [
-    ...groupBy(
-      blockers.filter((blocker) => blocker.acceptedBy),
-      (blocker) => blocker.acceptedBy ?? '',
-    ),
-  ];
-  return {
-    blocked: describeBlockers(open),
-    advice: advice.filter((sentence) => sentence !== false),
-    accepted: accepted.map(
-      ([label, group]) => `The label ${code(label)} accepts ${describeBlockers(group).join('; ')}.`,
-    ),
-  };
 }

@@ -1,7 +1,8 @@
 const endingsOf = (text: string) => {
   const crlf = text.includes('\r\n');
   const lf = /(^|[^\r])\n/.test(text);
-  return crlf && lf ? 'mixed line endings' : crlf ? 'CRLF' : lf ? 'LF' : undefined;
+  if (crlf) return lf ? 'mixed line endings' : 'CRLF';
+  return lf ? 'LF' : undefined;
 };
 
 /** Differences of a whole text that its lines do not show. */

@@ -46,6 +46,11 @@ function parentPaths(paths: Path[]): Set<string> {
   return parents;
 }
 
+function markOf(before: Maybe, after: Maybe): Mark {
+  if (before === undefined) return '+';
+  return after === undefined ? '-' : ' ';
+}
+
 const isMultiline = (value: Maybe): value is string => typeof value === 'string' && value.includes('\n');
 const NEEDS_QUOTES =
   /^$|^[\s"'#&*!|>%{[]|^- |\s$|: | #|^[-+]?(\.?\d[\d_]*\.?\d*([eE][-+]?\d+)?)$|^(true|false|null|~|yes|no|on|off|y|n)$/i;
@@ -245,7 +250,7 @@ export class Printer {
 
   #compareParts(before: Maybe, after: Maybe, pairs: Pair[], place: Place, selected?: Selected, note?: string): void {
     const start = this.#rows.length;
-    const mark = before === undefined ? '+' : after === undefined ? '-' : ' ';
+    const mark = markOf(before, after);
     this.#collection(
       place,
       mark,

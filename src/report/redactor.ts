@@ -58,7 +58,8 @@ function noteFor({ cause, drift, kept }: Change): string | undefined {
       cause !== 'drift' && drift.outcome === 'reverted' ? 'the upgrade overwrites it' : outcomes[drift.outcome];
     return `drift: ${drift.by.length ? `set by ${listOf(drift.by)}` : 'changed in the cluster'}, ${outcome}`;
   }
-  return kept ? 'stays in the cluster' : cause === 'undeployed' ? 'not from this change' : undefined;
+  if (kept) return 'stays in the cluster';
+  return cause === 'undeployed' ? 'not from this change' : undefined;
 }
 
 /** Makes the public form of one release or, without one, of the findings about the whole run. */

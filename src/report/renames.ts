@@ -11,7 +11,8 @@ function features(plan: ResourcePlan): Set<string> {
   const found = new Set<string>();
   forEachLeaf(plan.after ?? plan.before, (leaf, path) => {
     // A renamed object often repeats its name in labels and selectors.
-    const lines = typeof leaf === 'string' ? (leaf === plan.doc.name ? [''] : leaf.split('\n')) : [toJson(leaf)];
+    const text = typeof leaf === 'string' ? leaf : toJson(leaf);
+    const lines = leaf === plan.doc.name ? [''] : text.split('\n');
     const place = formatPath(path);
     for (const line of lines) found.add(`${place}=${line}`);
   });

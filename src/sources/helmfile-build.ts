@@ -2,7 +2,7 @@ import path, { posix } from 'node:path';
 import type { Tree } from '../adapters/git/tree.ts';
 import { scratchFolder, withoutScratchPaths } from '../adapters/system/cleanup.ts';
 import { inheritedEnv, run, scrubbedEnv } from '../adapters/system/process.ts';
-import { get, getList, getMap, getText, isMap, type Json, type JsonMap } from '../model/data/json.ts';
+import { get, getList, getMap, getText, isMap, type Json, type JsonMap, type Maybe } from '../model/data/json.ts';
 import { parseYaml } from '../model/data/yaml.ts';
 import { FileError, messageOf } from '../model/errors.ts';
 import { parseHelmArgs } from '../model/helm-args.ts';
@@ -108,6 +108,13 @@ function flagsOf(
   ];
 }
 
+function whereIs(chart: string, repository: Maybe, inRepo: (file: string) => string): Pick<Release, 'chart' | 'repo'> {
+  const url = getText(repository, 'url')?.replace(/\/$/, '');
+  if (!url) return { chart: chart.includes('://') ? chart : inRepo(chart) };
+  const name = chart.slice(`${getText(repository, 'name')}/`.length);
+  return get(repository, 'oci') === true ? { chart: `oci://${url}/${name}` } : { chart: name, repo: url };
+}
+
 function toRelease(entry: Json, state: JsonMap, source: string, file: Helmfile): Release {
   const name = getText(entry, 'name') ?? '';
   const chart = getText(entry, 'chart') ?? '';
@@ -119,14 +126,6 @@ function toRelease(entry: Json, state: JsonMap, source: string, file: Helmfile):
   const inRepo = (relative: string) =>
     posix.isAbsolute(relative) ? withoutScratchPaths(relative) : posix.join(posix.dirname(source), relative);
   const repository = getList(state, 'repositories').find((item) => chart.startsWith(`${getText(item, 'name')}/`));
-  const url = getText(repository, 'url')?.replace(/\/$/, '');
-  const remoteName = chart.slice(`${getText(repository, 'name')}/`.length);
-  const isOci = get(repository, 'oci') === true;
-  const where = !url
-    ? { chart: chart.includes('://') ? chart : inRepo(chart) }
-    : isOci
-      ? { chart: `oci://${url}/${remoteName}` }
-      : { chart: remoteName, repo: url };
   let args: Release['args'];
   try {
     args = parseHelmArgs(flagsOf(entry, state, repository, inRepo));
@@ -138,7 +137,7 @@ function toRelease(entry: Json, state: JsonMap, source: string, file: Helmfile):
     namespace: getText(entry, 'namespace'),
     environment: file.environment,
     context: file.context ?? getText(entry, 'kubeContext'),
-    ...where,
+    ...whereIs(chart, repository, inRepo),
     version: get(entry, 'version')?.toString(),
     values: [...getList(entry, 'values'), ...getList(entry, 'secrets')].filter(isMap),
     variables: Object.values(passedVariables(file.passEnv)).flatMap((value) => value?.trim() || []),

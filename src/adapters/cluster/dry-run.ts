@@ -60,19 +60,21 @@ export class DryRuns {
     const route = objectRoute(kind, namespace, name);
     // A migration rewrites the field owners first, which a dry run cannot imitate. Its conflicts are predicted instead.
     const force = String(forceConflicts || migrating || plan.foreignOwner !== undefined);
-    const reply = await (applies
-      ? this.#client.dryRun(
+    const send = () => {
+      if (applies) {
+        return this.#client.dryRun(
           'PATCH',
           route,
           { force, fieldValidation: 'Strict' },
           'application/apply-patch+yaml',
           target,
-        )
-      : merged
-        ? this.#client.dryRun('PATCH', route, {}, 'application/json-patch+json', [
-            { op: 'replace', path: '', value: merged },
-          ])
-        : this.#client.dryRun('POST', objectRoute(kind, namespace), {}, 'application/json', target));
+        );
+      }
+      if (!merged) return this.#client.dryRun('POST', objectRoute(kind, namespace), {}, 'application/json', target);
+      const replacement = [{ op: 'replace', path: '', value: merged }];
+      return this.#client.dryRun('PATCH', route, {}, 'application/json-patch+json', replacement);
+    };
+    const reply = await send();
     if (reply.status === 401) throw this.#client.failure(reply);
     return verdictOf(reply, plan);
   }

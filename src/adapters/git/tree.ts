@@ -33,8 +33,11 @@ const parentOf = (file: string) => file.slice(0, Math.max(0, file.lastIndexOf('/
 export const isInside = (file: string, folder: string): boolean =>
   !folder || file === folder || file.startsWith(`${folder}/`);
 
-const typeOf = (entry: Dirent): EntryType | undefined =>
-  entry.isSymbolicLink() ? 'link' : entry.isDirectory() ? 'folder' : entry.isFile() ? 'file' : undefined;
+function typeOf(entry: Dirent): EntryType | undefined {
+  if (entry.isSymbolicLink()) return 'link';
+  if (entry.isDirectory()) return 'folder';
+  return entry.isFile() ? 'file' : undefined;
+}
 
 /**
  * The files of one side of a change. The base side is the working tree with the changed files put back, so nothing

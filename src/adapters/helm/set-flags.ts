@@ -44,24 +44,25 @@ function leadingJson(text: string): [Json, number] {
   }
 }
 
+/** The value that a text starts with, and its length. */
+function leadingValue(flag: SetFlag['flag'], text: string): [Json, number] {
+  if (flag === 'set-literal') return [text, text.length];
+  if (flag === 'set-json') return leadingJson(text);
+  const scalar = (raw: string) => (flag === 'set' ? typed(unescaped(raw)) : unescaped(raw));
+  const list = flag === 'set-file' ? null : /^\{((?:\\.|[^}\\])*)\}/s.exec(text);
+  if (list) return [(list[1] ?? '').split(/(?<!\\),/).map(scalar), list[0].length];
+  const raw = /^(?:\\.|[^,\\])*/s.exec(text)?.[0] ?? '';
+  return [scalar(raw), raw.length];
+}
+
 /** The assignments of one flag. For `--set-file` the value is the file's name. */
 export function assignments({ flag, text }: SetFlag): { key: string; value: Json }[] {
   const found: { key: string; value: Json }[] = [];
-  const scalar = (raw: string) => (flag === 'set' ? typed(unescaped(raw)) : unescaped(raw));
   for (let rest = text; rest; ) {
     const key = /^((?:\\.|[^=,\\])+)=/s.exec(rest)?.[1];
     if (!key) throw malformed(flag);
     rest = rest.slice(key.length + 1);
-    const list = flag === 'set' || flag === 'set-string' ? /^\{((?:\\.|[^}\\])*)\}/s.exec(rest) : null;
-    const raw = /^(?:\\.|[^,\\])*/s.exec(rest)?.[0] ?? '';
-    const [value, length]: [Json, number] =
-      flag === 'set-literal'
-        ? [rest, rest.length]
-        : flag === 'set-json'
-          ? leadingJson(rest)
-          : list
-            ? [(list[1] ?? '').split(/(?<!\\),/).map(scalar), list[0].length]
-            : [scalar(raw), raw.length];
+    const [value, length] = leadingValue(flag, rest);
     found.push({ key, value });
     rest = rest.slice(length + 1);
   }

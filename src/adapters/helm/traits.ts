@@ -42,9 +42,15 @@ const RANDOM = call(
   'rand[A-Z]\\w*|uuidv4|gen[A-Z]\\w*|htpasswd|bcrypt|encryptAES|shuffle|ago|getHostByName|keys|values|date|dateInZone|date_in_zone|htmlDate\\w*',
 );
 const HAS = /\.Capabilities\.APIVersions\.Has\s+"([\w./-]+)"/g;
-/** A whole `.Release` or `.Capabilities`, or a checksum of the root, can carry anything anywhere. */
-const OPAQUE =
-  /Revision\b(?<![a-z]Revision)|\.Release(?!\.(Name|Namespace|Service|IsUpgrade|IsInstall)\b)\b|"(Release|Capabilities)"|\.Capabilities(?!\.(KubeVersion|HelmVersion))\b|to[A-Z]\w+\s+[.$]\s*\)?\s*\|\s*(sha|adler)|[\s(][.$]\s*\|\s*to[A-Z]\w+\s*\|\s*(sha|adler)/;
+/** Code that `helm template` would render wrongly, though it calls no `lookup`. */
+export const NEEDS_DRY_RUN: Record<string, RegExp> = {
+  'the revision': /(?<![a-z])Revision\b/,
+  'the whole release': /\.Release\b(?!\.(Name|Namespace|Service|IsUpgrade|IsInstall)\b)/,
+  'the release or the capabilities by name': /"(Release|Capabilities)"/,
+  'the whole capabilities': /\.Capabilities\b(?!\.(KubeVersion|HelmVersion))/,
+  'a checksum of the root': /to[A-Z]\w+\s+[.$]\s*\)?\s*\|\s*(sha|adler)/,
+  'a checksum of the piped root': /[\s(][.$]\s*\|\s*to[A-Z]\w+\s*\|\s*(sha|adler)/,
+};
 
 const scanned = new WeakMap<Chart, string>();
 
@@ -59,9 +65,11 @@ function codeOf(chart: Chart): string {
 /** `values` is the user's values as text, which a chart may pass to `tpl`. */
 export function traitsOf(chart: Chart, values: string): Traits {
   const code = `${codeOf(chart)}\n${scanActions(values.replace(/\\[nt]/g, ' ').replaceAll('\\"', '"')).code}`;
+  const withoutQueries = code.replace(HAS, '');
   const usesClock = code.search(NOW) >= 0;
   return {
-    needsCluster: call('lookup').test(code) || OPAQUE.test(code.replace(HAS, '')),
+    needsCluster:
+      call('lookup').test(code) || Object.values(NEEDS_DRY_RUN).some((pattern) => pattern.test(withoutQueries)),
     random: usesClock || RANDOM.test(code),
     usesClock,
     usesContext: /\.Is(Install|Upgrade)\b|\.Capabilities\b/.test(code),

@@ -44,19 +44,22 @@ function progressReporter(): Services['onProgress'] {
   };
 }
 
+function kubeconfigFrom(flag: string | undefined): Kubeconfig | undefined {
+  if (flag === 'none') return undefined;
+  const kubeconfig = flag ? Kubeconfig.fromInput(flag) : Kubeconfig.fromEnvironment();
+  if (kubeconfig) return kubeconfig;
+  throw new UserError(
+    'There is no kubeconfig. Set KUBECONFIG, or pass --kubeconfig none to compare with the base branch.',
+  );
+}
+
 /** What the flags that all commands share give to the engine. */
 export function servicesFor(flags: Flags, secrets: Secrets): Services {
   const { last, all } = flags;
   const timeoutSeconds = wholeNumber('--render-timeout', last('render-timeout'), 1) ?? limits.timeoutSeconds;
   const onSecret = (value: string) => secrets.add(value, 'always');
   for (const value of all('mask')) onSecret(value);
-  const source = last('kubeconfig');
-  const kubeconfig =
-    source === 'none' ? undefined : source ? Kubeconfig.fromInput(source) : Kubeconfig.fromEnvironment();
-  if (!kubeconfig && !source)
-    throw new UserError(
-      'There is no kubeconfig. Set KUBECONFIG, or pass --kubeconfig none to compare with the base branch.',
-    );
+  const kubeconfig = kubeconfigFrom(last('kubeconfig'));
   const helm = once(async () => {
     const found = await findHelm(timeoutSeconds);
     if (found && isSupported(found.version)) return found;

@@ -1,7 +1,7 @@
 import type { Approvals } from '../../gate/approval.ts';
 import { once } from '../../model/data/collections.ts';
 import type { Api } from './api.ts';
-import { statusOf } from './failure.ts';
+import { statusOf, tolerate } from './failure.ts';
 import { formatMarker, type Marker, parseMarker, withoutMarker } from './marker.ts';
 
 interface Comment {
@@ -99,9 +99,7 @@ export class StickyComment {
     if (essence(body) !== essence(keeper.body))
       await octokit.rest.issues.updateComment({ ...repo, comment_id: keeper.id, body });
     for (const { id } of extra) {
-      await octokit.rest.issues
-        .deleteComment({ ...repo, comment_id: id })
-        .catch((error) => statusOf(error) === 404 || Promise.reject(error));
+      await octokit.rest.issues.deleteComment({ ...repo, comment_id: id }).catch(tolerate(404));
     }
     return keeper.url;
   }
@@ -119,11 +117,7 @@ export class StickyComment {
       const [first, ...rest] = known ?? (await this.#ours());
       known = undefined;
       // Somebody may delete the comment at any time.
-      const url =
-        first &&
-        (await this.#settle([first, ...rest], marker, text, role).catch((error) =>
-          statusOf(error) === 404 ? undefined : Promise.reject(error),
-        ));
+      const url = first && (await this.#settle([first, ...rest], marker, text, role).catch(tolerate(404)));
       if (url) return url;
       const body = `${formatMarker(marker)}\n${text}`;
       const { data } = await octokit.rest.issues.createComment({ ...repo, issue_number: this.#number, body });

@@ -41,6 +41,7 @@ function pullRequestEvent(payload: Json, env: NodeJS.ProcessEnv): Event {
     );
   }
   const isDependabot = [env.GITHUB_ACTOR, getText(pull, 'user', 'login')].includes('dependabot[bot]');
+  const insider = isDependabot ? 'dependabot' : 'repository';
   return {
     base: {
       type: 'pull-request',
@@ -54,7 +55,7 @@ function pullRequestEvent(payload: Json, env: NodeJS.ProcessEnv): Event {
     pull: {
       number: Number(get(pull, 'number')),
       queued: false,
-      from: isFork ? 'fork' : isDependabot ? 'dependabot' : 'repository',
+      from: isFork ? 'fork' : insider,
       baseBranch: getText(pull, 'base', 'ref'),
       labels: labelsOf(pull),
       addedLabel: get(payload, 'action') === 'labeled' ? getText(payload, 'label', 'name') : undefined,

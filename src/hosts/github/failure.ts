@@ -10,3 +10,10 @@ export function describeRefusal(error: unknown): string {
     ? `the token lacks the permission \`pull-requests: write\` (${reason})`
     : `GitHub answered ${statusOf(error) || 'nothing'}: ${reason}`;
 }
+
+/** A handler that lets one status pass as no result. */
+export const tolerate =
+  (status: number) =>
+  (error: unknown): undefined => {
+    if (statusOf(error) !== status) throw error;
+  };

@@ -4,9 +4,9 @@ import { once } from '../../model/data/collections.ts';
 import { UserError } from '../../model/errors.ts';
 import { allFindings, isChanged, type Report } from '../../model/report.ts';
 import { fenced } from '../../render/escape.ts';
+import { headline } from '../../render/headline.ts';
 import { renderMarkdown } from '../../render/markdown.ts';
 import { renderTerminal } from '../../render/terminal.ts';
-import { headline } from '../../render/verdict.ts';
 import { StickyComment, type Thread } from './comment.ts';
 import type { Event } from './event.ts';
 import { describeRefusal } from './failure.ts';
@@ -102,7 +102,8 @@ export class Publisher {
     const present = thread?.labels ?? pull?.labels ?? [];
     // Without a comment an approval cannot be recorded. It held for the head commit, or that would not be queued.
     const isUnrecorded = pull?.queued && !thread?.comments.length && (thread?.isFork || inputs.comment === 'never');
-    const added = isUnrecorded ? present : pull?.addedLabel ? [pull.addedLabel] : [];
+    const justAdded = pull?.addedLabel ? [pull.addedLabel] : [];
+    const added = isUnrecorded ? present : justAdded;
     const [report, approvals] = applyLabels(
       { ...planned, commit },
       { names: inputs.labels, present, added },

@@ -4,7 +4,7 @@ import { type Report, releaseLabel } from '../../model/report.ts';
 import { prose, span } from '../../render/escape.ts';
 import { icons } from '../../render/verdict.ts';
 import type { Api } from './api.ts';
-import { statusOf } from './failure.ts';
+import { tolerate } from './failure.ts';
 
 /** Each one notifies the reviewers. */
 const MOST_COMMENTS = 10;
@@ -43,9 +43,7 @@ export async function postReviewComments(
     await persist(async () => {
       if ((await list()).some((other) => other.startsWith(marker))) return;
       // GitHub refuses a line outside the diff. That finding still has its annotation.
-      await octokit.rest.pulls
-        .createReviewComment({ ...target, ...place, body })
-        .catch((error) => statusOf(error) === 422 || Promise.reject(error));
+      await octokit.rest.pulls.createReviewComment({ ...target, ...place, body }).catch(tolerate(422));
     });
   }
 }

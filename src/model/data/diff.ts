@@ -59,7 +59,8 @@ function pairItems(before: Json[], after: Json[]): Pair[] {
 export function pairsOf(before: Maybe, after: Maybe): Pair[] | undefined {
   if (isMap(before) && isMap(after)) return pairKeys(before, after);
   if (Array.isArray(before) && Array.isArray(after)) return pairItems(before, after);
-  const only = before === undefined ? after : after === undefined ? before : undefined;
+  if (before !== undefined && after !== undefined) return undefined;
+  const only = before ?? after;
   if (isScalar(only) || isEmpty(only)) return undefined;
   const field = Array.isArray(only) ? identityField(only) : undefined;
   const parts: [Step, Json][] = Array.isArray(only)

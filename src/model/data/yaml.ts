@@ -97,8 +97,8 @@ export function parseYaml(text: string, file: string, { schema = clusterSchema, 
 
 /** A string that holds a JSON document, or a YAML one under a file name. */
 export function parseEmbedded(text: string, key: string): { format: 'JSON' | 'YAML'; value: Json } | undefined {
-  const format = /^\s*[{[]/.test(text) ? 'JSON' : /\.(ya?ml|rules)$/.test(key) ? 'YAML' : undefined;
-  if (!format) return undefined;
+  const format = /^\s*[{[]/.test(text) ? 'JSON' : 'YAML';
+  if (format === 'YAML' && !/\.(ya?ml|rules)$/.test(key)) return undefined;
   try {
     if (format === 'JSON') JSON.parse(text);
     const [value, ...more] = parseYaml(text, key, { schema: format === 'JSON' ? clusterSchema : schemas.plain });

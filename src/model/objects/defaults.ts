@@ -1,16 +1,59 @@
 import { get, getList, getMap, getText, isMap, type JsonMap, mapValues, without } from '../data/json.ts';
 
+const fieldsMatching = (patterns: string[]) => new RegExp(`^(${patterns.join('|')})$`);
+
 /** Optional booleans and integers that Go holds by value, so that `false` and `0` are not stored. OpenAPI hides this. */
-const droppedWhenZero =
-  /^(.*\.(minReadySeconds|paused|hostPort|nodePort|stdin|stdinOnce|tty|hostNetwork|hostPID|hostIPC|healthCheckNodePort|publishNotReadyAddresses|globalDefault|clusterScope|unschedulable|insecureSkipTLSVerify|preserveUnknownFields|deprecated|nullable|uniqueItems|exclusiveM(ax|in)imum)|Probe\.(?!termination).*|(?!CSIVolumeSource|AzureDisk).*\.readOnly|CustomResourceColumnDefinition\.priority|ServiceBackendPort\.number|ServicePort\.targetPort)$/;
+const ZERO_IN_ANY_TYPE = [
+  'minReadySeconds',
+  'paused',
+  'hostPort',
+  'nodePort',
+  'stdin',
+  'stdinOnce',
+  'tty',
+  'hostNetwork',
+  'hostPID',
+  'hostIPC',
+  'healthCheckNodePort',
+  'publishNotReadyAddresses',
+  'globalDefault',
+  'clusterScope',
+  'unschedulable',
+  'insecureSkipTLSVerify',
+  'preserveUnknownFields',
+  'deprecated',
+  'nullable',
+  'uniqueItems',
+  'exclusiveMaximum',
+  'exclusiveMinimum',
+];
+const droppedWhenZero = fieldsMatching([
+  ...ZERO_IN_ANY_TYPE.map((field) => `.*\\.${field}`),
+  'Probe\\.(?!termination).*',
+  '(?!CSIVolumeSource|AzureDisk).*\\.readOnly',
+  'CustomResourceColumnDefinition\\.priority',
+  'ServiceBackendPort\\.number',
+  'ServicePort\\.targetPort',
+]);
 
 /** Strings that Go holds by pointer, so that `""` is stored. */
-const keptWhenEmpty =
-  /^(PersistentVolumeClaimSpec\.(storageClassName|volumeAttributesClassName)|Typed(Local)?ObjectReference\.apiGroup|PodSpec\.runtimeClassName|IngressSpec\.ingressClassName|PodDNSConfigOption\.value|(CSI|Local)VolumeSource\.fsType|EndpointPort\.name)$/;
+const KEPT_WHEN_EMPTY = new Set([
+  'PersistentVolumeClaimSpec.storageClassName',
+  'PersistentVolumeClaimSpec.volumeAttributesClassName',
+  'TypedObjectReference.apiGroup',
+  'TypedLocalObjectReference.apiGroup',
+  'PodSpec.runtimeClassName',
+  'IngressSpec.ingressClassName',
+  'PodDNSConfigOption.value',
+  'CSIVolumeSource.fsType',
+  'LocalVolumeSource.fsType',
+  'EndpointPort.name',
+]);
 
 /** Whether Go's `omitempty` drops this value of `Type.field`. */
 export function isOmitted(field: string, value: unknown): boolean {
-  return value === '' ? !keptWhenEmpty.test(field) : (value === false || value === 0) && droppedWhenZero.test(field);
+  if (value === '') return !KEPT_WHEN_EMPTY.has(field);
+  return (value === false || value === 0) && droppedWhenZero.test(field);
 }
 
 type Defaulter = (value: JsonMap) => JsonMap;

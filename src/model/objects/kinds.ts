@@ -45,11 +45,24 @@ export const hasGoTypes = (apiVersion: string): boolean => builtInGroups.has(gro
 export const isBuiltIn = (apiVersion: string): boolean =>
   hasGoTypes(apiVersion) || groupOf(apiVersion) === 'apiregistration.k8s.io';
 
+const CLUSTER_KINDS = [
+  'APIService',
+  'CSIDriver',
+  'CustomResourceDefinition',
+  'FlowSchema',
+  'Namespace',
+  'Node',
+  'PersistentVolume',
+  'PodSecurityPolicy',
+  'PriorityLevelConfiguration',
+];
+const CLUSTER_KIND_ENDINGS = ['Class', 'WebhookConfiguration', 'AdmissionPolicy', 'AdmissionPolicyBinding'];
+
 /** For kinds that no cluster describes. */
 export const looksClusterScoped = (kind: string): boolean =>
-  /^(Cluster.*|.*Class|.*WebhookConfiguration|.*AdmissionPolicy(Binding)?|APIService|CSIDriver|CustomResourceDefinition|FlowSchema|Namespace|Node|PersistentVolume|PodSecurityPolicy|PriorityLevelConfiguration)$/.test(
-    kind,
-  );
+  kind.startsWith('Cluster') ||
+  CLUSTER_KINDS.includes(kind) ||
+  CLUSTER_KIND_ENDINGS.some((ending) => kind.endsWith(ending));
 
 export const isCrd = (doc: Pick<Doc, 'apiVersion' | 'kind'>): boolean =>
   groupKind(doc) === 'apiextensions.k8s.io/CustomResourceDefinition';

@@ -20,7 +20,8 @@ export function parseQuantity(value: Maybe): Quantity | undefined {
   const digits = BigInt(whole + fraction) * 1024n ** BigInt(binarySuffixes.indexOf(binary ?? ''));
   const scale = 10n ** BigInt(Math.abs(power));
   const nanos = power >= 0 ? digits * scale : (digits + scale - 1n) / scale;
-  return { nanos: sign === '-' ? -nanos : nanos, style: binary ? 'binary' : exponent ? 'exponent' : 'decimal' };
+  const baseTen = exponent ? 'exponent' : 'decimal';
+  return { nanos: sign === '-' ? -nanos : nanos, style: binary ? 'binary' : baseTen };
 }
 
 /** The spelling that the API server stores: `1000m` as `1`, `3072Mi` as `3Gi`, `0.5` as `500m`. */

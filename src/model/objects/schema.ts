@@ -87,7 +87,8 @@ export class Schema {
     const type = node['x-kubernetes-list-type'];
     if (type) return type === 'atomic' ? undefined : (node['x-kubernetes-list-map-keys'] ?? []);
     const key = node['x-kubernetes-patch-merge-key'];
-    return this.patchesBy('merge') ? (key ? [key] : []) : undefined;
+    if (!this.patchesBy('merge')) return undefined;
+    return key ? [key] : [];
   }
 
   get isAtomicMap(): boolean {
