@@ -19,7 +19,8 @@ fs.rmSync('build', { recursive: true, force: true });
 execFileSync('node_modules/.bin/tsc', { stdio: 'inherit' });
 fs.rmSync('dist', { recursive: true, force: true });
 // @actions/core and @actions/github import undici for a proxy agent and a fetch that the action does not use (see
-// src/github/api.ts). Loading it took a sixth of a small plan's time, so a stand-in takes its place.
+// src/hosts/github/api.ts). Loading it took a sixth of a small plan's time, so a stand-in takes its place.
+// test/e2e/runner.test.mjs proves that the bundle works behind a proxy.
 const externals = { undici: './no-undici.cjs' };
 write('dist/action/no-undici.cjs', 'exports.ProxyAgent = class {};\n');
 for (const name of ['action', 'cli']) {
