@@ -18,6 +18,8 @@ const tasks = {
     needs: [...cluster, 'helmfile', 'docker-registry', 'sops', 'age-keygen'],
     steps: [bundle, [bin('vitest'), 'run']],
   }),
+  'test:unit': () => ({ steps: [[bin('vitest'), 'run', '--project=unit', '--coverage']] }),
+  record: () => ({ needs: cluster, steps: [['node', 'scripts/record.mjs']] }),
   demo: () => ({ needs: cluster, steps: [['node', 'scripts/demo.mjs']] }),
   bench: () => ({ needs: cluster, steps: [['node', 'bench/run.mjs']] }),
   format: () => ({ steps: [[bin('biome'), 'check', '--write']] }),
