@@ -38,12 +38,15 @@ export function getMap(value: Maybe, ...keys: string[]): JsonMap {
 
 /** A map with each key's value from `make`. Keys for which it returns undefined are left out. */
 export function buildMap(keys: Iterable<string>, make: (key: string) => Maybe): JsonMap {
-  const entries: [string, Json][] = [];
+  let map: JsonMap = {};
   for (const key of keys) {
     const value = make(key);
-    if (value !== undefined) entries.push([key, value]);
+    if (value === undefined) continue;
+    // Assigning to this key would set the prototype.
+    if (key === '__proto__') map = { ...map, [key]: value };
+    else map[key] = value;
   }
-  return Object.fromEntries(entries);
+  return map;
 }
 
 export const mapValues = (map: JsonMap, change: (value: Json, key: string) => Maybe): JsonMap =>

@@ -85,14 +85,26 @@ export interface KindSchema {
   hasStatus: boolean;
 }
 
-/**
- * An object as the API server would store it, without its identity and the server's bookkeeping. Without `defaults`
- * it holds only what its author wrote.
- */
-export function normalize(object: JsonMap, { schema, secret, hasStatus }: KindSchema, defaults = true): JsonMap {
+function normalizeObject(object: JsonMap, { schema, secret, hasStatus }: KindSchema, defaults: boolean): JsonMap {
   const metadata = without(getMap(object, 'metadata'), serverMetadata);
   if (isMap(metadata.annotations)) metadata.annotations = without(metadata.annotations, [LAST_APPLIED]);
   const body = without({ ...object, metadata }, ['apiVersion', 'kind', ...(hasStatus ? ['status'] : [])]);
   const normal = normalizeValue(secret ? decodeSecret(body) : body, schema, defaults) as JsonMap;
   return without(normal, [...(isEmpty(normal.metadata) ? ['metadata'] : []), ...(hasStatus ? ['status'] : [])]);
+}
+
+/** An object that did not change is the same one in the stored, base and head manifests. */
+const normalized = new WeakMap<JsonMap, { form: KindSchema; defaults: boolean; result: JsonMap }[]>();
+
+/**
+ * An object as the API server would store it, without its identity and the server's bookkeeping. Without `defaults`
+ * it holds only what its author wrote.
+ */
+export function normalize(object: JsonMap, form: KindSchema, defaults = true): JsonMap {
+  const known = cached(normalized, object, () => []);
+  const found = known.find((entry) => entry.form === form && entry.defaults === defaults);
+  if (found) return found.result;
+  const result = normalizeObject(object, form, defaults);
+  known.push({ form, defaults, result });
+  return result;
 }
