@@ -22,7 +22,7 @@ import { locate } from './observe/locate.ts';
 import type { Observation } from './observe/observation.ts';
 import { observe, withFailure } from './observe/observe.ts';
 import { observeRevision } from './observe/revisions.ts';
-import { traceRelease } from './observe/trace.ts';
+import { prepareTrace, traceRelease } from './observe/trace.ts';
 import { traceRevisions } from './observe/trace-revisions.ts';
 import { planComparison } from './plan/comparison.ts';
 import { planRelease } from './plan/plan.ts';
@@ -63,7 +63,10 @@ async function examine(observation: Observation, { engine, services, rules, igno
 }
 
 async function runStages(target: Target, run: Run): Promise<PlannedRelease[]> {
-  const observation = await timed(`observe ${releaseLabel(releaseOf(target))}`, () => observe(target, run.engine));
+  const onChange = run.services.secrets.reveals ? undefined : prepareTrace;
+  const observation = await timed(`observe ${releaseLabel(releaseOf(target))}`, () =>
+    observe(target, run.engine, onChange),
+  );
   if (!observation) return [];
   const result = await attempt(examine(observation, run));
   // The cluster can still fail while it is asked for facts.

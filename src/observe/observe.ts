@@ -106,7 +106,7 @@ function isFirstUpgradeOfLookup(side: Side | undefined, revision: Revision | und
   return side.traits.random && side.traits.needsCluster && isDeployedChart(side.chart, revision);
 }
 
-async function withObjects(known: Observation, engine: Engine): Promise<Observation> {
+async function withObjects(known: Observation, engine: Engine, onChange: () => void): Promise<Observation> {
   const { target, online, history, parsed } = known;
   const release = releaseOf(target);
   const helm = await engine.helm();
@@ -118,7 +118,7 @@ async function withObjects(known: Observation, engine: Engine): Promise<Observat
     return undefined;
   });
   const side = known.head ?? known.base;
-  const rendering = side && renderSides({ head: side, base: known.base, stored: deployed, context, parsed });
+  const rendering = side && renderSides({ head: side, base: known.base, stored: deployed, context, parsed, onChange });
   const prefetch = async () => reader.prefetch(deployed ?? []);
   const [rendered] = await Promise.all([rendering, prefetch()]);
 
@@ -152,8 +152,15 @@ export async function withFailure(known: Observation, error: UserError, engine: 
   return { ...known, snapshot, helm: await engine.helm() };
 }
 
-/** Undefined if there is nothing to say: the release is on its way out, and the cluster does not have it either. */
-export async function observe(target: Target, engine: Engine): Promise<Observation | undefined> {
+/**
+ * Undefined if there is nothing to say: the release is on its way out, and the cluster does not have it either.
+ * `onChange` may start work early for a release whose render has changed.
+ */
+export async function observe(
+  target: Target,
+  engine: Engine,
+  onChange?: (known: Observation, engine: Engine) => void,
+): Promise<Observation | undefined> {
   const { uninstall } = releaseOf(target);
   let known = begin(target, engine);
   try {
@@ -164,7 +171,7 @@ export async function observe(target: Target, engine: Engine): Promise<Observati
     }
     known = await withSides(known, engine);
     const isInstalled = known.online ? known.history : known.base;
-    return uninstall && !isInstalled ? undefined : await withObjects(known, engine);
+    return uninstall && !isInstalled ? undefined : await withObjects(known, engine, () => onChange?.(known, engine));
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     return withFailure(known, error, engine);

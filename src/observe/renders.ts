@@ -11,6 +11,13 @@ interface Job {
   stored: Doc[] | undefined;
   context: RenderContext;
   parsed: Map<string, Doc[]>;
+  /** Called once the first renders show that the head side has something new. */
+  onChange(): void;
+}
+
+function hasMoreThan(objects: Doc[], known: Doc[] = []): boolean {
+  const settled = new Set(known);
+  return objects.some((doc) => !settled.has(doc));
 }
 
 /**
@@ -23,6 +30,7 @@ export async function renderSides({
   stored,
   context,
   parsed,
+  onChange,
 }: Job): Promise<{ head: Render; base?: Render }> {
   const objectsOf = async (source: Side, second = false) =>
     parseManifest(await render(source, context, second), source.chart.name, parsed);
@@ -37,12 +45,14 @@ export async function renderSides({
   const [headObjects, baseResult] = await Promise.all([rendering, renderBase()]);
   const baseObjects = baseResult instanceof UserError ? undefined : baseResult;
 
-  const complete = async (source: Side, objects: Doc[], known: Doc[] = []): Promise<Render> => {
-    const settled = new Set(known);
-    const inDoubt = source.traits.random && objects.some((doc) => !settled.has(doc));
+  const before = context.online ? stored : baseObjects;
+  if (hasMoreThan(headObjects, before)) onChange();
+
+  const complete = async (source: Side, objects: Doc[], known?: Doc[]): Promise<Render> => {
+    const inDoubt = source.traits.random && hasMoreThan(objects, known);
     return { objects, crds: source.crds, again: inDoubt ? await objectsOf(source, true) : undefined };
   };
-  const completing = complete(head, headObjects, context.online ? stored : baseObjects);
+  const completing = complete(head, headObjects, before);
   const completeBase = () => {
     if (base === head) return completing;
     return base && baseObjects && attempt(complete(base, baseObjects, context.online ? stored : headObjects));

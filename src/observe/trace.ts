@@ -1,10 +1,11 @@
 import type { Engine } from '../adapters/engine.ts';
 import type { Committed } from '../adapters/git/committed.ts';
+import type { Helm } from '../adapters/helm/binary.ts';
 import { crdFiles } from '../adapters/helm/chart.ts';
 import type { Revision } from '../adapters/helm/record.ts';
 import { type RenderContext, render } from '../adapters/helm/render.ts';
 import { decodeText } from '../model/bytes.ts';
-import { groupBy, once } from '../model/data/collections.ts';
+import { cached, groupBy, once } from '../model/data/collections.ts';
 import { get, getList, getText, isMap, type JsonMap, type Maybe } from '../model/data/json.ts';
 import { attempt, UserError } from '../model/errors.ts';
 import { type Doc, type Placed, parseManifest } from '../model/objects/manifest.ts';
@@ -72,7 +73,7 @@ async function renderTwin(twin: Twin, { context, committed }: Inputs): Promise<s
 }
 
 /** Undefined if the chart refuses the stand-ins. */
-async function twinObjects(twin: Twin, inputs: Inputs): Promise<Doc[] | undefined> {
+async function renderTwinObjects(twin: Twin, inputs: Inputs): Promise<Doc[] | undefined> {
   const { chart, values, defaults } = twin.source;
   const parse = async () => [
     ...parseManifest(await renderTwin(twin, inputs), chart.name, inputs.parsed),
@@ -83,6 +84,12 @@ async function twinObjects(twin: Twin, inputs: Inputs): Promise<Doc[] | undefine
   const objects = await attempt(parse());
   return objects instanceof UserError ? undefined : objects;
 }
+
+const twinsBySide = new WeakMap<Side, Promise<Twin>>();
+const objectsByTwin = new WeakMap<Twin, Promise<Doc[] | undefined>>();
+
+const twinFor = (side: Side, inputs: Inputs) => cached(twinsBySide, side, () => twinOf(side, inputs));
+const twinObjects = (twin: Twin, inputs: Inputs) => cached(objectsByTwin, twin, () => renderTwinObjects(twin, inputs));
 
 /** Finds an object in another render: by its name or, where that is private or generated, by its template. */
 function counterparts<T extends Doc>(ours: Doc[], theirs: T[]): (doc: Doc) => T | undefined {
@@ -154,8 +161,8 @@ async function traceValues(
 }
 
 async function twinsOf(inputs: Inputs): Promise<{ head?: Twin; base?: Twin; all: Twin[] }> {
-  const head = inputs.head && (await twinOf(inputs.head, inputs));
-  const base = inputs.base === inputs.head ? head : inputs.base && (await twinOf(inputs.base, inputs));
+  const head = inputs.head && (await twinFor(inputs.head, inputs));
+  const base = inputs.base && (await twinFor(inputs.base, inputs));
   return { head, base, all: [...new Set([head, base])].filter((twin) => twin !== undefined) };
 }
 
@@ -229,11 +236,9 @@ async function traceError(inputs: Inputs): Promise<Echo | undefined> {
   return { provenance, twin: result instanceof UserError ? result.message : undefined };
 }
 
-/** Undefined if there is nothing that could repeat a private input. */
-export async function traceRelease(plan: ReleasePlan, known: Observation, engine: Engine): Promise<Trace | undefined> {
-  const { snapshot, target, helm } = known;
-  if (!helm) return undefined;
-  const inputs = {
+async function inputsOf(known: Observation, helm: Helm, engine: Engine): Promise<Inputs> {
+  const { snapshot, target } = known;
+  return {
     head: known.head,
     base: known.base,
     revision: known.history?.baseline,
@@ -244,7 +249,25 @@ export async function traceRelease(plan: ReleasePlan, known: Observation, engine
     parsed: known.parsed,
     committed: await engine.committed(),
   };
+}
+
+/** Starts the render that `traceRelease` will need for a changed release, so that it runs beside the other renders. */
+export function prepareTrace(known: Observation, engine: Engine): void {
+  const prepare = async () => {
+    if (!known.head) return;
+    const inputs = await inputsOf(known, await engine.helm(), engine);
+    const twin = await twinFor(known.head, inputs);
+    if (hasPrivateInputs(twin, inputs)) await twinObjects(twin, inputs);
+  };
+  // `traceRelease` awaits the same work, and gets the error.
+  prepare().catch(() => {});
+}
+
+/** Undefined if there is nothing that could repeat a private input. */
+export async function traceRelease(plan: ReleasePlan, known: Observation, engine: Engine): Promise<Trace | undefined> {
+  if (!known.helm) return undefined;
+  const inputs = await inputsOf(known, known.helm, engine);
   if (plan.objects) return tracePlan(inputs, plan.objects, plan.resources, plan.values);
-  const echo = snapshot.failure?.from === 'helm' ? await traceError(inputs) : undefined;
+  const echo = known.snapshot.failure?.from === 'helm' ? await traceError(inputs) : undefined;
   return echo && { provenance: nothingKnown, objects: new Map(), values: [], isPlain: true, echo };
 }
