@@ -55,7 +55,7 @@ test.concurrent('debug output has steps, commands, requests and timings, and no 
   const job = await pr.run({ mask: pr.ns }, { env: { RUNNER_DEBUG: '1' } });
   const { err } = await cli(['--debug', `--mask=${pr.ns}`], { cwd: pr.origin });
   for (const output of [job.log.match(/^::debug::.*/gm).join('\n'), err]) {
-    for (const line of ['observe (hidden)/web: done', 'git diff', '--set-string=(hidden)', 'GET /version: 200'])
+    for (const line of ['observe (hidden)/web → done', 'git diff', '--set-string=(hidden)', 'GET /version → 200'])
       expect(output).toContain(line);
     expect(output).toMatch(/\d+ ms \+\d+ {2}helm template/);
     expect(output).not.toMatch(new RegExp(`Given5Value|${pr.ns}`));

@@ -15,7 +15,7 @@ interface Repository {
   base: Map<string, string>;
 }
 
-/** The files from which values can be made. RenderInput code would only add words that a secret may match by chance. */
+/** The files from which values can be made. Source code would only add words that a secret may match by chance. */
 const SETTINGS_FILE =
   /\.(ya?ml|json|gotmpl|tpl|tmpl|template|j2|txt|toml|ini|conf|cfg|properties|env|in)$|(^|\/)\.env[^/]*$/i;
 const LOCK_FILE = /lock\.(json|yaml)$/;

@@ -1,6 +1,6 @@
 import { once } from '../../model/data/collections.ts';
 import { UserError } from '../../model/errors.ts';
-import { Committed } from './committed.ts';
+import type { Committed } from './committed.ts';
 import type { Git } from './git.ts';
 import { Tree } from './tree.ts';
 
@@ -96,7 +96,8 @@ export async function openWorkspace(git: Git, hint: BaseHint): Promise<Workspace
     base: commit ? await Tree.over(git, new Map([...absent, ...changes])) : head,
     changed: new Set(changes.keys()),
     hasBase: commit !== undefined,
-    committed: once(() => Committed.read([git], changes)),
+    // The action loads this file first, to start git early. What only later steps need stays out of it.
+    committed: once(async () => (await import('./committed.ts')).Committed.read([git], changes)),
     chartFiles: once(chartFiles),
   };
 }

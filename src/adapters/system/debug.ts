@@ -27,7 +27,7 @@ export async function timed<T>(
     outcome = outcomeOf?.(result) ?? 'done';
     return result;
   } finally {
-    const line = `${start.toFixed(0).padStart(6)} ms +${(performance.now() - start).toFixed(0)}  ${what}: ${outcome}`;
+    const line = `${start.toFixed(0).padStart(6)} ms +${(performance.now() - start).toFixed(0)}  ${what} → ${outcome}`;
     if (sink === 'undecided') waiting.push(line);
     else sink?.(line);
   }

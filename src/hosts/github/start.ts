@@ -50,6 +50,7 @@ export function start(): Start | Error {
     const idle = Promise.race([git.fetching, workspace.catch(() => {})]);
     const helmOnPath = idle.then(() => findHelm(timeoutSeconds));
     helmOnPath.catch(() => {});
+    idle.then(() => git.tracked()).catch(() => {});
     return { event, workspace, helmOnPath, idle };
   } catch (error) {
     return error as Error;
