@@ -4,7 +4,7 @@ import { buffer } from 'node:stream/consumers';
 import { createSecureContext } from 'node:tls';
 import { gunzipSync } from 'node:zlib';
 import { getProxyForUrl } from 'proxy-from-env';
-import { getText, isMap, type JsonMap, parseJson, toJson } from '../../model/data/json.ts';
+import { buildMap, get, getText, isMap, type JsonMap, parseJson, toJson } from '../../model/data/json.ts';
 import { ClusterError, messageOf } from '../../model/errors.ts';
 import { limits } from '../../model/limits.ts';
 import { code, HIDDEN } from '../../model/prose.ts';
@@ -53,7 +53,7 @@ const isConnectionFault = (error: Error) =>
   );
 
 /** The reply's JSON, or nothing if it holds none. */
-export function jsonOf({ body }: Reply): JsonMap {
+export function jsonOf({ body }: Pick<Reply, 'body'>): JsonMap {
   try {
     const value = parseJson(body.toString());
     return isMap(value) ? value : {};
@@ -188,6 +188,24 @@ export class Client {
       if (request.method === 'GET') this.#outage ??= failure;
       throw failure;
     }
+  }
+
+  /** The kubeconfig's entry for the server, in a form that needs no file. */
+  get address(): JsonMap {
+    const { cluster } = this.#context;
+    const authority = pemOf(cluster, 'certificate-authority')?.toString('base64');
+    const settings = buildMap(['server', 'tls-server-name', 'insecure-skip-tls-verify'], (key) => get(cluster, key));
+    return authority ? { ...settings, 'certificate-authority-data': authority } : settings;
+  }
+
+  /** The user whom the credentials name, where they are a service account's token or impersonate one. */
+  async claimedUser(): Promise<string | undefined> {
+    this.#connection ??= this.#connect();
+    // Credentials that cannot be had fail the first request, with a better message.
+    const headers = (await this.#connection.catch(() => undefined))?.headers ?? {};
+    if (headers['impersonate-user']) return String(headers['impersonate-user']);
+    const [, claims = ''] = String(headers.authorization).split('.');
+    return getText(jsonOf({ body: Buffer.from(claims, 'base64url') }), 'sub');
   }
 
   get(route: string, accept?: string): Promise<Reply> {

@@ -39,7 +39,8 @@ async function readLegacy(client: Client, apiVersion: string): Promise<Listing> 
     const resource = getText(item, 'name') ?? '';
     const kind = getText(item, 'kind') ?? '';
     const hasStatus = all.some((other) => get(other, 'name') === `${resource}/status`);
-    return resourceEntry({ apiVersion, kind, resource, namespaced: get(item, 'namespaced') === true, hasStatus });
+    const namespaced = get(item, 'namespaced') === true;
+    return { ...resourceEntry({ apiVersion, kind, resource, namespaced, hasStatus }), verbs: getList(item, 'verbs') };
   };
   return { apiVersion, resources: reply.status === 200 ? all.map(entry) : undefined };
 }
@@ -115,6 +116,19 @@ export class Discovery {
       throw new ClusterError(`The cluster's API for \`${doc.apiVersion}\` does not answer. Look at its APIService.`);
     }
     return info;
+  }
+
+  /** In every version, and without subresources. */
+  resources(): { apiVersion: string; resource: string; namespaced: boolean; verbs: string[] }[] {
+    const all = this.#listings.flatMap(({ apiVersion, resources = [] }) =>
+      resources.map((entry) => ({
+        apiVersion,
+        resource: getText(entry, 'resource') ?? '',
+        namespaced: get(entry, 'scope') === 'Namespaced',
+        verbs: getList(entry, 'verbs').map(String),
+      })),
+    );
+    return all.filter(({ resource }) => /^[\w.-]+$/.test(resource));
   }
 
   /** The reply to `/api` or `/apis`, with some kinds that the cluster does not have. */

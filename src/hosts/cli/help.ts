@@ -6,6 +6,7 @@ Usage
   helm-plan revision RELEASE A [B]       Compare stored revision A with B, or with the newest
   helm-plan release [NS/]A [NS/]B        Compare two releases
   helm-plan init                         Write a config from the cluster's releases and this repository's charts
+  helm-plan access                       Print manifests for an account that can read and make dry runs, and not write
 
 For every command
       --kubeconfig FILE                  Default: KUBECONFIG, or ~/.kube/config. "none": compare with the base branch
@@ -44,6 +45,12 @@ helm-plan revision, helm-plan release
 helm-plan init
       --config FILE                      Where to write. "-" prints it
       --force                            Replace an existing file
+
+helm-plan access
+  -n, --namespace NAME                   Limit the account to this namespace. May be repeated. Default: the cluster
+      --guard, --rights                  Print one half. Apply the guard first, and the rights only if that worked
+      --read-only                        Grant get and list alone, which needs no guard
+      --print-kubeconfig                 Print a kubeconfig with the account's token, once the rights are applied
 
 Exit status
   0  Planned.  1  An error, an upgrade that will fail, or something that --fail-on blocks.  2  See --detailed-exitcode.

@@ -8,6 +8,7 @@ import { renderMarkdown } from '../../render/markdown.ts';
 import { renderTerminal } from '../../render/terminal.ts';
 import { Secrets } from '../../report/secrets.ts';
 import { oneOf } from '../options.ts';
+import { access, accessFlags } from './access.ts';
 import { compareFlags, release, revision } from './compare.ts';
 import { HELP } from './help.ts';
 import { init, initFlags } from './init.ts';
@@ -27,6 +28,7 @@ const commands = new Map<string, Command>([
   ['upgrade', { flags: upgradeFlags, operands: ['RELEASE', 'CHART'], run: upgrade }],
   ['revision', { flags: compareFlags, operands: ['RELEASE', 'A', '[B]'], run: revision }],
   ['release', { flags: compareFlags, operands: ['A', 'B'], run: release }],
+  ['access', { flags: accessFlags, operands: [], run: access }],
   ['init', { flags: initFlags, operands: [], run: init }],
 ]);
 
