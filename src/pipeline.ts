@@ -17,6 +17,7 @@ import type { Matcher } from './model/match.ts';
 import type { Rule } from './model/policy.ts';
 import { type Release, releaseOf, type Target } from './model/release.ts';
 import { distinctFindings, type Report, releaseLabel } from './model/report.ts';
+import { unguardedAccounts } from './observe/account.ts';
 import { gatherFacts } from './observe/facts.ts';
 import { locate } from './observe/locate.ts';
 import type { Observation } from './observe/observation.ts';
@@ -84,9 +85,11 @@ async function planTargets({ targets, gaps }: Selection, run: Run): Promise<Repo
     return planned;
   });
   // Without helm no release can be planned, so that ends the run. Git's listing is started early to overlap.
-  const [planned, helm] = targets.length ? await Promise.all([planning, engine.helm(), engine.committed()]) : [[]];
+  const [planned, unguarded, helm] = targets.length
+    ? await Promise.all([planning, unguardedAccounts(targets, engine), engine.helm(), engine.committed()])
+    : [[], []];
   const offline: Gap[] = services.offline && targets.length ? [{ type: 'no-cluster', ...services.offline }] : [];
-  const drafts = [...gaps, ...offline].map(findingOfGap);
+  const drafts = [...unguarded, ...gaps, ...offline].map(findingOfGap);
   const report = await timed('report', () => makeReport(settleNeeds(planned.flat()), drafts, services));
   return { ...report, helmVersion: helm?.version };
 }

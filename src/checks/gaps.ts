@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { GUARD } from '../model/access/guard.ts';
 import type { Draft, RuleName } from '../model/finding.ts';
 import type { Gap } from '../model/gap.ts';
 import { code, codeList } from '../model/prose.ts';
@@ -14,6 +15,8 @@ const uncovered = (rule: RuleName, message: string, file?: string): Draft => ({
   file,
   message,
 });
+
+const GUARD_FAULTS = { missing: 'is missing', changed: 'was changed', unreadable: 'cannot be read' };
 
 /** The findings that belong to no release. */
 export function findingOfGap(gap: Gap): Draft {
@@ -63,6 +66,10 @@ export function findingOfGap(gap: Gap): Draft {
     case 'no-cluster': {
       const message = `This plan compares the change with its base, not with a cluster: ${gap.reason}. It cannot see drift, undeployed changes or most failures.`;
       return { rule: 'no-cluster', partial: !gap.isChosen, message };
+    }
+    case 'unguarded-account': {
+      const message = `The account of the context ${code(gap.context)} has write verbs, and the admission policy ${code(GUARD)} or its binding ${GUARD_FAULTS[gap.fault]}. Whoever holds this kubeconfig may be able to change the cluster. Apply \`helm-plan access --guard\` again, or take the account's rights away.`;
+      return { rule: 'unguarded-account', message };
     }
     case 'no-reports':
       return incomplete('No file matches `merge-reports`. Download the reports of the plan jobs first.');

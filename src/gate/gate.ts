@@ -1,4 +1,4 @@
-import { noPlanRules } from '../model/finding.ts';
+import { unacceptableRules } from '../model/finding.ts';
 import type { Policy } from '../model/policy.ts';
 import { HIDDEN } from '../model/prose.ts';
 import {
@@ -40,7 +40,7 @@ function findBlockers({ findings, releases }: Report, { failOn, optional }: Poli
       const place = { rule, release: release && releaseLabel(release), resource, path };
       if (severity === 'error') {
         const blocks = !failOn.has('never') || failOn.has('error') || failOn.has(rule);
-        const needs = noPlanRules.includes(rule) ? 'fix' : 'override';
+        const needs = unacceptableRules.includes(rule) ? 'fix' : 'override';
         return blocks && !optional.has(release?.environment ?? '') ? [{ ...place, needs }] : [];
       }
       // A finding with no cause is about the release or the run. It blocks a pull request only when it is named.

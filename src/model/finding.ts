@@ -8,6 +8,7 @@ export const severities = {
   'render-error': 'error',
   'cluster-error': 'error',
   'incomplete-plan': 'error',
+  'unguarded-account': 'error',
   'immutable-field': 'error',
   'ownership-conflict': 'error',
   'field-conflict': 'error',
@@ -41,8 +42,13 @@ export const severities = {
 
 export type RuleName = keyof typeof severities;
 
-/** No plan could be made. No label accepts these. */
-export const noPlanRules: readonly string[] = ['render-error', 'cluster-error', 'incomplete-plan'];
+/** No label accepts these: there is no plan to accept, or the cluster is at risk. */
+export const unacceptableRules: readonly string[] = [
+  'render-error',
+  'cluster-error',
+  'incomplete-plan',
+  'unguarded-account',
+];
 
 /** The real upgrade will fail. The last often ends before that runs, which is why it is only a warning. */
 export const failureRules: readonly string[] = [

@@ -1,3 +1,4 @@
+import type { GuardFault } from './access/guard.ts';
 import type { Echo } from './privacy/provenance.ts';
 import type { Failure } from './snapshot.ts';
 
@@ -15,6 +16,7 @@ export type Gap =
   | { type: 'overruled-settings'; keys: string[] }
   | { type: 'overruled-never' }
   | { type: 'no-cluster'; reason: string; isChosen: boolean }
+  | { type: 'unguarded-account'; context: string; fault: GuardFault }
   | { type: 'no-reports' }
   | { type: 'report-of-other-commit'; file: string; commit: string | undefined; wanted: string }
   | { type: 'shards-disagree'; environments: string[] | undefined }

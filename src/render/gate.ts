@@ -34,7 +34,7 @@ export function explainGate(
       : `add the label ${code(label)}`;
   const approval = labels.approval ?? labels.override;
   const advice: string[] = [];
-  if (needs('fix')) advice.push('Fix what prevents a plan, and run the check again.');
+  if (needs('fix')) advice.push('Fix the cause, and run the check again.');
   if (needs('override')) {
     const otherwise = labels.override
       ? ` or, if the deploy has a manual step for this, ${add(labels.override)}`

@@ -13,7 +13,9 @@ function problemsOf(report: Report): string[] {
   const problems: string[] = [];
   const failing = shareWhere(report, willFail);
   const broken = shareWhere(report, (release) => release.status === 'error');
-  if (report.findings.some((finding) => finding.severity === 'error')) problems.push('the plan is incomplete');
+  const errors = report.findings.filter(({ severity }) => severity === 'error').map(({ rule }) => rule);
+  if (errors.includes('unguarded-account')) problems.push('the account is not guarded');
+  if (errors.some((rule) => rule !== 'unguarded-account')) problems.push('the plan is incomplete');
   if (failing) problems.push(`${failing} will fail to deploy`);
   if (broken) problems.push(`${broken} could not be planned`);
   return problems;
