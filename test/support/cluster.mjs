@@ -64,7 +64,7 @@ export async function startCluster(folder) {
   return { ...cluster, stop: () => Promise.all(stops.map((stop) => stop())) };
 }
 
-export function connect({ folder, port }) {
+export function connect({ folder, port }, token = tokens.admin) {
   const read = (file) => fs.readFileSync(path.join(folder, file));
   const agent = new https.Agent({ keepAlive: true });
 
@@ -74,7 +74,7 @@ export function connect({ folder, port }) {
     body,
     type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
   ) {
-    const headers = { authorization: `Bearer ${tokens.admin}`, 'content-type': type, 'user-agent': 'by-hand' };
+    const headers = { authorization: `Bearer ${token}`, 'content-type': type, 'user-agent': 'by-hand' };
     return new Promise((resolve, reject) => {
       const answer = async (reply) => {
         const content = await text(reply);
