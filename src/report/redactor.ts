@@ -22,7 +22,7 @@ import { Printer } from './printer.ts';
 import { findRenames } from './renames.ts';
 import { collapse } from './rows.ts';
 import type { Secrets } from './secrets.ts';
-import { blank, composed } from './spans.ts';
+import { blank, composed, withPadding } from './spans.ts';
 import { Veil } from './veil.ts';
 import { Vocabulary } from './vocabulary.ts';
 
@@ -172,7 +172,8 @@ export class Redactor {
     const repeated = (text: string) => repeatedSpans(text, this.#vocabulary, isHidden);
     const hide = (original: string, privateSpans: (text: string) => Span[]) => {
       const text = replaceGenerated(original, GENERATED);
-      return blank(text, [...(this.#secrets.reveals ? [] : privateSpans(text)), ...this.#secrets.spans(text)]);
+      const spans = this.#secrets.reveals ? [] : privateSpans(text).map((span) => withPadding(text, span));
+      return blank(text, [...spans, ...this.#secrets.spans(text)]);
     };
     const showMessage = (words: string) => composed(visible(hide(words, (text) => betweenBackticks(text, repeated))));
     const showDetail = (output: string) => {

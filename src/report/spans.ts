@@ -61,7 +61,7 @@ export function bridged(text: string, spans: Span[], least = 1): Span[] {
 const PADDING = /(?:[^\w\s]?=)+(?![^\s"',;\\])/y;
 
 /** The padding of base64 is the same for a secret and its stand-in, and is still part of it. */
-function withPadding(text: string, [from, to]: Span): Span {
+export function withPadding(text: string, [from, to]: Span): Span {
   PADDING.lastIndex = to;
   return [from, to + (PADDING.exec(text)?.[0].length ?? 0)];
 }

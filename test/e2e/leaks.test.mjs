@@ -172,12 +172,19 @@ const cases = {
 
 describe.concurrent.each(helms)('Helm %i', (helm) => {
   test.for(cases[helm].map((leak, i) => [i, leak.source, leak]))('case %i: %s', async ([, , leak]) => {
-    const form = await renderedForm(helm, (await newPlace()).folder, leak.secret, leak.chain);
+    const { folder } = await newPlace();
+    const formOf = (value) => renderedForm(helm, folder, value, leak.chain);
+    const form = await formOf(leak.secret);
+    // What the public value gives too is a coincidence, and where a secret's lines break is a stated limit.
+    const isMultiline = leak.secret.includes('\n');
+    const harmless = (await formOf('unset')) + (isMultiline ? await formOf(leak.secret.replace(/\S/gu, 'q')) : '');
     const { published, report } = await play(helm, leak);
     const everything = [published, ...stringsIn(report)].join('\n');
     const story = `${JSON.stringify(leak)}\n${stringify(report)}`;
     expect(
-      [...piecesOf(leak.secret), ...piecesOf(form)].filter((piece) => everything.includes(piece)),
+      [...piecesOf(leak.secret), ...piecesOf(form)].filter(
+        (piece) => everything.includes(piece) && !harmless.includes(piece),
+      ),
       story,
     ).toEqual([]);
 
