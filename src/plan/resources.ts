@@ -9,7 +9,7 @@ import type { Action, Cause } from '../model/report.ts';
 import type { ReleaseObjects } from '../model/snapshot.ts';
 import { causeOf, versionsOf } from './diff/cause.ts';
 import { planUpdate } from './update.ts';
-import { checkName, checkShape, checkValues } from './validate.ts';
+import { checkNew, checkShape, checkValues } from './validate.ts';
 
 type Present = Counterparts & { head: Rendered };
 
@@ -36,7 +36,7 @@ function planCreate(counterparts: Present, sets: ReleaseObjects, target: JsonMap
     schema: form.schema,
     request: { target },
     conflicts: [],
-    problems: [...checkName(doc), ...checkShape(doc.body, form.schema), ...checkValues(next, form.schema)],
+    problems: [...checkNew(doc, next), ...checkShape(doc.body, form.schema), ...checkValues(next, form.schema)],
     note: deletedByHand ? 'deleted from the cluster, the upgrade brings it back' : undefined,
   };
 }

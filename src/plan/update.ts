@@ -1,6 +1,6 @@
 import { diff } from '../model/data/diff.ts';
 import { equal, type JsonMap } from '../model/data/json.ts';
-import { at } from '../model/data/path.ts';
+import { at, formatPath } from '../model/data/path.ts';
 import type { Counterparts, Rendered } from '../model/objects/counterparts.ts';
 import { hasGoTypes } from '../model/objects/kinds.ts';
 import { type KindSchema, normalize } from '../model/objects/normalize.ts';
@@ -46,9 +46,14 @@ function shapeProblems({ doc, schema, prediction }: Evidence): Problem[] {
 }
 
 function valueProblems({ schema, current, prediction: { next } }: Evidence): Problem[] {
-  // A custom resource may keep a value that its CRD has since ruled out.
-  const isFresh = ({ path }: Problem) => schema.goTyped || !equal(at(current, path), at(next, path));
-  return checkValues(next, schema).filter(isFresh);
+  const problems = checkValues(next, schema);
+  if (!problems.length) return [];
+  // An object may keep a value that its CRD, or a newer Kubernetes, has since ruled out.
+  const idOf = ({ path, reason }: Problem) => `${formatPath(path)} ${reason}`;
+  const tolerated = new Set(checkValues(current, schema).map(idOf));
+  return problems.filter(
+    (problem) => !tolerated.has(idOf(problem)) || !equal(at(current, problem.path), at(next, problem.path)),
+  );
 }
 
 /** Plans an object that exists before and after the upgrade. */
