@@ -56,7 +56,7 @@ async function examine(observation: Observation, { engine, services, rules, igno
   const label = releaseLabel(observation.snapshot);
   const plan = await timed(`plan ${label}`, () => planRelease(observation.snapshot, ignore));
   const [facts, trace] = await Promise.all([
-    timed(`facts ${label}`, () => gatherFacts(needsOf(plan), observation)),
+    timed(`facts ${label}`, () => gatherFacts((known) => needsOf(plan, known), observation)),
     services.secrets.reveals ? undefined : timed(`trace ${label}`, () => traceRelease(plan, observation, engine)),
   ]);
   const findings = await timed(`check ${label}`, () => locate(checkRelease(plan, facts), plan, observation, engine));

@@ -3,12 +3,13 @@ import { type Draft, severities } from '../model/finding.ts';
 import { typeOf } from '../model/objects/kinds.ts';
 import { leadingCause, type ResourcePlan } from '../model/plan.ts';
 import { code } from '../model/prose.ts';
+import { isWrite } from '../model/report.ts';
 import type { Check, FullPlan } from './check.ts';
-import { namespaceObject, namespacesNeededBy } from './missing-namespace.ts';
+import { isClosed, namespaceObject, namespacesNeededBy } from './missing-namespace.ts';
 import { refusedBySettings, settingsNeededBy } from './refusals/cluster-settings.ts';
 import { immutableFields } from './refusals/immutable.ts';
 import { fieldConflicts, foreignOwnership } from './refusals/ownership.ts';
-import { invalidFields } from './refusals/problems.ts';
+import { brokenCustomRules, invalidFields } from './refusals/problems.ts';
 
 function predicted(plan: ResourcePlan, { objects, snapshot }: FullPlan, facts: Facts): Draft[] {
   const isOurs = plan.foreignOwner === undefined;
@@ -57,10 +58,18 @@ function canBeTried(plan: ResourcePlan, { objects }: FullPlan): boolean {
   return plan.request !== undefined && kind?.served !== undefined && !kind.isRedefined;
 }
 
-/** In a namespace that does not exist yet, a dry run says only that. */
+/** In a namespace that does not exist yet or is being deleted, a dry run says only that. */
 function verdictOn(plan: ResourcePlan, facts: Facts): Verdict | undefined {
   const { namespace } = plan.doc;
-  return namespace && facts.object(namespaceObject(namespace)) === 'absent' ? undefined : facts.dryRun(plan);
+  return isClosed(namespace, facts) ? undefined : facts.dryRun(plan);
+}
+
+/** Whether the server has been asked, if it could be, and has not judged the object. */
+export function isLeftToUs(plan: ResourcePlan, release: FullPlan, facts: Facts): boolean {
+  if (!isWrite(plan.action) || !plan.states.next) return false;
+  if (!canBeTried(plan, release)) return true;
+  const result = facts.dryRun(plan)?.result;
+  return result !== undefined && (!verdictOn(plan, facts) || result === 'not-allowed' || result === 'unclear');
 }
 
 /** The server knows best what it accepts. Our own message says better why it does not. */
@@ -70,14 +79,18 @@ function refusalsOf(plan: ResourcePlan, release: FullPlan, facts: Facts): Draft[
   if (verdict?.result === 'accepted')
     return ours.filter(({ rule }) => rule !== 'immutable-field' && rule !== 'server-rejected');
   const isExplained = ours.some(({ rule }) => severities[rule] === 'error');
-  return !verdict || isExplained ? ours : [...ours, ...fromVerdict(plan, verdict, release)];
+  if (isExplained) return ours;
+  return [...ours, ...brokenCustomRules(plan, facts), ...(verdict ? fromVerdict(plan, verdict, release) : [])];
 }
 
 /** Objects that Helm or the API server will refuse: predicted, and put to the server where the account may. */
 export const refusedObjects: Check = {
-  needs: (release) => [
+  needs: (release, facts) => [
     ...release.resources.flatMap(settingsNeededBy),
     ...release.resources.filter((plan) => canBeTried(plan, release)).map((plan) => ({ dryRun: plan })),
+    ...release.resources
+      .filter((plan) => !plan.schema.goTyped && isLeftToUs(plan, release, facts))
+      .map((plan) => ({ customRules: plan })),
     ...namespacesNeededBy(release).map((name) => ({ object: namespaceObject(name) })),
   ],
   run(release, facts) {

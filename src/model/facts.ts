@@ -1,5 +1,7 @@
+import type { JsonMap } from './data/json.ts';
+import type { Path } from './data/path.ts';
 import type { KindInfo } from './objects/kinds.ts';
-import type { ResourcePlan } from './plan.ts';
+import type { Problem, ResourcePlan } from './plan.ts';
 import type { Live } from './snapshot.ts';
 
 /* What a check may ask for beyond the plan. The pipeline fetches each fact once, so that checks stay pure. */
@@ -10,7 +12,23 @@ export interface ObjectRef {
   name: string;
 }
 
-export type Need = { object: ObjectRef } | { dryRun: ResourcePlan } | 'record-size';
+/** All objects of a kind, in a namespace or in the cluster. */
+export type ListRef = Omit<ObjectRef, 'name'>;
+
+export type Need =
+  | { object: ObjectRef }
+  | { list: ListRef }
+  | { dryRun: ResourcePlan }
+  | { pod: JsonMap; of: ResourcePlan }
+  | { customRules: ResourcePlan }
+  | 'record-size';
+
+/** What a CRD's patterns, bounds and CEL rules say about one object. */
+export interface CustomVerdict {
+  problems: Problem[];
+  /** Places whose rules could not be evaluated. */
+  unverified: Path[];
+}
 
 export type Verdict =
   | { result: 'accepted' | 'not-allowed' }
@@ -28,11 +46,31 @@ export interface RecordSize {
 export interface Facts {
   /** `unknown` without a cluster, or without the right to read it. */
   object(ref: ObjectRef): Live;
+  list(ref: ListRef): JsonMap[] | 'unknown';
   dryRun(plan: ResourcePlan): Verdict | undefined;
+  /** The dry run of a Pod that is made from this workload's template. */
+  podDryRun(plan: ResourcePlan): Verdict | undefined;
+  customRules(plan: ResourcePlan): CustomVerdict | undefined;
   recordSize?: RecordSize;
 }
 
+export const noFacts: Facts = {
+  object: () => 'unknown',
+  list: () => 'unknown',
+  dryRun: () => undefined,
+  podDryRun: () => undefined,
+  customRules: () => undefined,
+};
+
+export const kindInfo = (apiVersion: string, kind: string, resource: string, namespaced = true): KindInfo => ({
+  apiVersion,
+  kind,
+  resource,
+  namespaced,
+  hasStatus: true,
+});
+
 export const clusterObject = (apiVersion: string, kind: string, resource: string, name: string): ObjectRef => ({
-  kind: { apiVersion, kind, resource, namespaced: false, hasStatus: true },
+  kind: kindInfo(apiVersion, kind, resource, false),
   name,
 });

@@ -17,6 +17,10 @@ export const severities = {
   'missing-crd': 'error',
   'release-stuck': 'error',
   'release-too-large': 'error',
+  'pod-rejected': 'error',
+  'missing-reference': 'error',
+  unschedulable: 'warning',
+  'broken-route': 'warning',
   'release-missing': 'warning',
   'uncovered-release': 'warning',
   'release-pending': 'warning',
@@ -60,6 +64,8 @@ export const failureRules: readonly string[] = [
   'missing-crd',
   'release-stuck',
   'release-too-large',
+  'pod-rejected',
+  'missing-reference',
   'release-pending',
 ];
 

@@ -71,7 +71,10 @@ export class ObjectReader {
     this.#request(placed);
     const workload = placed.find((doc) => groupKind(doc).startsWith('apps/'));
     const kind = workload && discovery.kind(workload);
-    if (kind) Promise.allSettled([cluster.schemas.of(kind), cluster.dryRuns.may('patch', kind, workload.namespace)]);
+    if (!kind) return;
+    const { schemas, dryRuns } = cluster;
+    const { namespace } = workload;
+    Promise.allSettled([schemas.of(kind), dryRuns.may('patch', kind, namespace), dryRuns.mayCreatePods(namespace)]);
   }
 
   async #kindFacts(doc: Placed, defined: Definitions, needsSchema: boolean): Promise<KindFacts> {

@@ -1,6 +1,7 @@
 import { checkRelease } from '../../src/checks/index.ts';
 import { applyRules } from '../../src/checks/own-rules.ts';
 import { judge } from '../../src/gate/gate.ts';
+import { noFacts } from '../../src/model/facts.ts';
 import { looksClusterScoped } from '../../src/model/objects/kinds.ts';
 import { parseManifest, place } from '../../src/model/objects/manifest.ts';
 import { nothingKnown } from '../../src/model/privacy/provenance.ts';
@@ -55,7 +56,7 @@ function snapshotOf({ before = [], base = before, after = [], again, values = [{
   };
 }
 
-export const noFacts = { object: () => 'unknown', dryRun: () => undefined };
+export { noFacts };
 
 /** Runs the pure stages on plain objects, without a cluster. Each release is `{before, after}`, and optionally more. */
 export function report(releases, { failOn = [], rules = [], ignore = [], mask = [], isChange = true } = {}) {

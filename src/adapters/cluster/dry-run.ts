@@ -1,12 +1,14 @@
 import { cached } from '../../model/data/collections.ts';
-import { getList, getText } from '../../model/data/json.ts';
-import type { Verdict } from '../../model/facts.ts';
+import { getList, getText, type JsonMap } from '../../model/data/json.ts';
+import { kindInfo, type Verdict } from '../../model/facts.ts';
 import type { KindInfo } from '../../model/objects/kinds.ts';
 import { groupOf, isSecret } from '../../model/objects/manifest.ts';
 import type { ResourcePlan } from '../../model/plan.ts';
 import type { Upgrade } from '../../model/snapshot.ts';
 import { type Client, jsonOf, type Reply } from './client.ts';
 import { objectRoute } from './live.ts';
+
+const PODS = kindInfo('v1', 'Pod', 'pods');
 
 function verdictOf(reply: Reply, plan: ResourcePlan): Verdict {
   if (reply.status < 300) return { result: 'accepted' };
@@ -47,6 +49,19 @@ export class DryRuns {
   may(verb: string, { apiVersion, resource }: KindInfo, namespace: string | undefined): Promise<boolean> {
     const attributes = { verb, group: groupOf(apiVersion), resource, namespace };
     return cached(this.#rights, JSON.stringify(attributes), () => this.#client.may(attributes));
+  }
+
+  mayCreatePods(namespace: string | undefined): Promise<boolean> {
+    return this.may('create', PODS, namespace);
+  }
+
+  /** A workload's own dry run passes even when its pods will be refused. */
+  async tryPod(pod: JsonMap, workload: ResourcePlan): Promise<Verdict> {
+    const { namespace } = workload.doc;
+    if (!(await this.mayCreatePods(namespace))) return { result: 'not-allowed' };
+    const reply = await this.#client.dryRun('POST', objectRoute(PODS, namespace), {}, 'application/json', pod);
+    if (reply.status === 401) throw this.#client.failure(reply);
+    return verdictOf(reply, workload);
   }
 
   async confirm(plan: ResourcePlan, kind: KindInfo, { method, migrating, forceConflicts }: Upgrade): Promise<Verdict> {

@@ -19,6 +19,7 @@ export function objectRoute({ apiVersion, resource }: KindInfo, namespace?: stri
 /** From this many objects of a kind in a namespace, one list is cheaper than a request for each. */
 const LIST_FROM = 4;
 const LEAST_PAGE = 200;
+const MOST_LISTED = 2000;
 
 /** Reads the live objects of releases. */
 export class LiveReader {
@@ -35,6 +36,14 @@ export class LiveReader {
     // A name that no object can have gives 400.
     if (reply.status === 404 || reply.status === 400) return 'absent';
     return reply.status === 403 ? 'unknown' : this.#client.expect(reply);
+  }
+
+  /** Every object of a kind. `unknown` if they may not be listed, or are too many to be worth it. */
+  async all(kind: KindInfo, namespace: string | undefined): Promise<JsonMap[] | 'unknown'> {
+    const reply = await this.#client.get(`${objectRoute(kind, namespace)}?limit=${MOST_LISTED}`);
+    if (reply.status === 403 || reply.status === 404) return 'unknown';
+    const list = this.#client.expect(reply);
+    return getText(list, 'metadata', 'continue') ? 'unknown' : getList(list, 'items').filter(isMap);
   }
 
   /** One page of the objects that any release manages. What is not on it is asked for by name. */

@@ -1,7 +1,8 @@
 import { formatPath } from '../../model/data/path.ts';
+import type { Facts } from '../../model/facts.ts';
 import type { Draft } from '../../model/finding.ts';
 import { leadingCause, type Problem, type ResourcePlan } from '../../model/plan.ts';
-import { code } from '../../model/prose.ts';
+import { code, codeList } from '../../model/prose.ts';
 import type { Upgrade } from '../../model/snapshot.ts';
 
 function findingsOf({ type, path, reason, cause }: Problem, plan: ResourcePlan, isStrict: boolean): Draft[] {
@@ -10,7 +11,7 @@ function findingsOf({ type, path, reason, cause }: Problem, plan: ResourcePlan, 
     cause: leadingCause(plan.changes),
     about: plan,
     path,
-    message: `${code(formatPath(path))} ${rest}`,
+    message: `${path.length ? code(formatPath(path)) : 'It'} ${rest}`,
   });
   const refusal = draft('server-rejected', `${reason}. The API server will refuse it.`);
   switch (type) {
@@ -32,6 +33,21 @@ function findingsOf({ type, path, reason, cause }: Problem, plan: ResourcePlan, 
       return [{ ...draft('duplicate', rest), cause: cause === 'drift' ? 'undeployed' : cause }];
     }
   }
+}
+
+/** What a custom resource's CRD rules out, and where that could not be told. */
+export function brokenCustomRules(plan: ResourcePlan, facts: Facts): Draft[] {
+  const { problems = [], unverified = [] } = facts.customRules(plan) ?? {};
+  const refusals = problems.flatMap((problem) => findingsOf(problem, plan, false));
+  if (refusals.length || !unverified.length) return refusals;
+  const places = codeList([...new Set(unverified.map((path) => formatPath(path) || plan.doc.kind))]);
+  return [
+    {
+      rule: 'not-verified',
+      about: plan,
+      message: `Its CRD has rules for ${places} that only the API server can evaluate.`,
+    },
+  ];
 }
 
 /** What is wrong in an object's own text. */

@@ -15,7 +15,8 @@ export function parseQuantity(value: Maybe): Quantity | undefined {
   );
   if (!match || typeof value === 'object') return undefined;
   const [, sign, whole, fraction = '', exponent, binary, decimal = ''] = match;
-  if (!whole && !fraction) return undefined;
+  // The server reads a suffix alone as zero.
+  if (!match[0]) return undefined;
   const power = Number(exponent ?? 0) + decimalSuffixes.indexOf(decimal) * 3 - fraction.length;
   const digits = BigInt(whole + fraction) * 1024n ** BigInt(binarySuffixes.indexOf(binary ?? ''));
   const scale = 10n ** BigInt(Math.abs(power));

@@ -15,6 +15,9 @@ export interface SchemaNode {
   enum?: unknown[];
   minimum?: number;
   maximum?: number;
+  exclusiveMinimum?: boolean;
+  exclusiveMaximum?: boolean;
+  'x-kubernetes-int-or-string'?: boolean;
   'x-kubernetes-group-version-kind'?: { group: string; version: string; kind: string }[];
   'x-kubernetes-preserve-unknown-fields'?: boolean;
   'x-kubernetes-embedded-resource'?: boolean;
@@ -23,7 +26,7 @@ export interface SchemaNode {
   'x-kubernetes-map-type'?: string;
   'x-kubernetes-patch-merge-key'?: string;
   'x-kubernetes-patch-strategy'?: string;
-  'x-kubernetes-validations'?: { rule: string; message?: string }[];
+  'x-kubernetes-validations'?: { rule: string; message?: string; optionalOldSelf?: boolean }[];
 }
 
 export type Definitions = Record<string, SchemaNode>;
