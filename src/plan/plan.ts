@@ -1,7 +1,7 @@
 import { formatPath } from '../model/data/path.ts';
 import type { Matcher } from '../model/match.ts';
 import { isCrd, kindsDefinedBy, typeOf } from '../model/objects/kinds.ts';
-import type { ReleasePlan } from '../model/plan.ts';
+import type { ReleasePlan, ResourcePlan } from '../model/plan.ts';
 import { hasEffect } from '../model/report.ts';
 import { type ReleaseObjects, releaseObjectsOf, type Snapshot, type Upgrade } from '../model/snapshot.ts';
 import type { Encrypted, ValuesPlan } from '../model/values.ts';
@@ -10,12 +10,17 @@ import { flagNoise } from './diff/noise.ts';
 import { planValues } from './diff/values.ts';
 import { planResources } from './resources.ts';
 
-/** What a release puts in the cluster that others may need: kinds, and namespaces. */
-function providedBy({ head, upgrade }: ReleaseObjects): string[] {
+const USED_BY_PODS = /^(Secret|ConfigMap|ServiceAccount|PersistentVolumeClaim|(Storage|Priority|Runtime)Class)$/;
+
+/** What a release puts in the cluster that others may need: kinds, namespaces, and new objects that pods refer to. */
+function providedBy({ head, upgrade }: ReleaseObjects, resources: ResourcePlan[]): string[] {
   const docs = [...head.objects, ...(upgrade.operation === 'install' ? head.crds : [])];
   return [
     ...docs.filter(isCrd).flatMap((crd) => kindsDefinedBy(crd.body).map(typeOf)),
     ...docs.filter((doc) => typeOf(doc) === 'v1/Namespace').map((doc) => `namespace/${doc.name}`),
+    ...resources
+      .filter(({ action, doc }) => action === 'create' && USED_BY_PODS.test(doc.kind))
+      .map(({ doc }) => doc.id.replace(/^hook:/, '')),
     ...(upgrade.createsNamespace ? [`namespace/${upgrade.namespace}`] : []),
   ];
 }
@@ -54,5 +59,5 @@ export function planRelease(snapshot: Snapshot, ignore: Matcher[] = []): Release
   const resources = planned.map((plan) => flagNoise(plan, subject, ignore));
   const uncompared = uncomparedIn(snapshot);
   const status = statusOf(objects.upgrade, resources.some(hasEffect) || uncompared !== undefined);
-  return { snapshot, objects, status, resources, values, provides: providedBy(objects), uncompared };
+  return { snapshot, objects, status, resources, values, provides: providedBy(objects, resources), uncompared };
 }
