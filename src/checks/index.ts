@@ -1,7 +1,9 @@
-import type { Facts, Need } from '../model/facts.ts';
+import { type Facts, type Need, noFacts } from '../model/facts.ts';
 import type { Draft } from '../model/finding.ts';
 import type { ReleasePlan } from '../model/plan.ts';
+import { brokenRoutes } from './broken-route.ts';
 import type { Check, FullPlan } from './check.ts';
+import { deadWebhooks } from './dead-webhook.ts';
 import { deletions } from './deletion.ts';
 import { droppedValues } from './dropped-value.ts';
 import { duplicates } from './duplicate.ts';
@@ -11,7 +13,9 @@ import { differencesLeftAlone } from './left-alone.ts';
 import { leftoverHooks } from './leftover-hook.ts';
 import { missingNamespaces } from './missing-namespace.ts';
 import { whyNoPlan } from './no-plan.ts';
+import { takenNodePorts } from './node-port.ts';
 import { notVerified } from './not-verified.ts';
+import { podsStart } from './pods/index.ts';
 import { refusedObjects } from './refused-object.ts';
 import { releaseSize } from './release-size.ts';
 import { releaseState } from './release-state.ts';
@@ -24,6 +28,10 @@ const CHECKS: Check[] = [
   unservedKinds,
   missingNamespaces,
   refusedObjects,
+  takenNodePorts,
+  deadWebhooks,
+  podsStart,
+  brokenRoutes,
   leftoverHooks,
   deletions,
   gains,
@@ -40,8 +48,8 @@ const CHECKS: Check[] = [
 
 const isFull = (plan: ReleasePlan): plan is FullPlan => plan.objects !== undefined;
 
-export const needsOf = (plan: ReleasePlan): Need[] =>
-  isFull(plan) ? CHECKS.flatMap((check) => check.needs?.(plan) ?? []) : [];
+export const needsOf = (plan: ReleasePlan, facts: Facts): Need[] =>
+  isFull(plan) ? CHECKS.flatMap((check) => check.needs?.(plan, facts) ?? []) : [];
 
 export function checkRelease(plan: ReleasePlan, facts: Facts): Draft[] {
   return isFull(plan) ? CHECKS.flatMap((check) => check.run(plan, facts)) : [whyNoPlan(plan.snapshot)];
@@ -49,5 +57,5 @@ export function checkRelease(plan: ReleasePlan, facts: Facts): Draft[] {
 
 /** A comparison of revisions deploys nothing, so nothing in it can fail. */
 export function checkComparison(plan: ReleasePlan): Draft[] {
-  return isFull(plan) ? notVerified.run(plan, { object: () => 'unknown', dryRun: () => undefined }) : [];
+  return isFull(plan) ? notVerified.run(plan, noFacts) : [];
 }
