@@ -10,6 +10,7 @@ rules:
       - endpoints
       - limitranges
       - namespaces
+      - nodes
       - persistentvolumeclaims
       - persistentvolumes
       - pods
@@ -41,6 +42,12 @@ rules:
     verbs: [get, list]
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
+    verbs: [get, list]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [get, list]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
     verbs: [get, list]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]

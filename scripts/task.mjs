@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { installTools, root, toolPath } from './tools.mjs';
 
-const cluster = ['helm3', 'helm4', 'etcd', 'kube-apiserver'];
+const cluster = ['helm3', 'helm4', 'etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
 const bin = (name) => path.join(root, 'node_modules/.bin', name);
 const bundle = ['node', 'scripts/bundle.mjs'];
 const examples = () =>

@@ -18,6 +18,14 @@ const helm = (version) => ({
   checksums: (url) => `${url}.sha256`,
   member: `${os}-${arch}/helm`,
 });
+const kubernetes = (program) => ({
+  version: '1.34.3',
+  conda: 'kubernetes-server',
+  // conda-forge has all three in one package.
+  folder: 'kube-apiserver',
+  url: `https://dl.k8s.io/release/v1.34.3/bin/${os}/${arch}/${program}`,
+  checksums: (url) => `${url}.sha256`,
+});
 const beside = (name) => (url) => new URL(name, url).href;
 
 /** Each has a conda-forge or Debian package, and most have their makers' own release too. */
@@ -38,12 +46,9 @@ export const tools = {
     checksums: beside('SHA256SUMS'),
     member: `etcd-v3.4.16-${os}-${arch}/etcd`,
   },
-  'kube-apiserver': {
-    version: '1.34.3',
-    conda: 'kubernetes-server',
-    url: `https://dl.k8s.io/release/v1.34.3/bin/${os}/${arch}/kube-apiserver`,
-    checksums: (url) => `${url}.sha256`,
-  },
+  'kube-apiserver': kubernetes('kube-apiserver'),
+  'kube-controller-manager': kubernetes('kube-controller-manager'),
+  'kube-scheduler': kubernetes('kube-scheduler'),
   helmfile: {
     version: '1.5.2',
     conda: 'helmfile',
@@ -76,7 +81,7 @@ export const tools = {
 };
 
 const defaultFolder = path.join(root, '.tools');
-const prefixOf = (name, folder) => path.join(folder, `${name}-${tools[name].version}`);
+const prefixOf = (name, folder) => path.join(folder, `${tools[name].folder ?? name}-${tools[name].version}`);
 export const toolPath = (name, folder = defaultFolder) =>
   path.join(prefixOf(name, folder), 'bin', tools[name].program ?? name);
 
@@ -122,8 +127,8 @@ export async function installTools(
     const [tool, target] = [tools[name], toolPath(name, folder)];
     if (fs.existsSync(target)) continue;
     console.error(`Installing ${name} ${tool.version}`);
-    fs.rmSync(prefixOf(name, folder), { recursive: true, force: true });
     if (hasConda && tool.conda) {
+      fs.rmSync(prefixOf(name, folder), { recursive: true, force: true });
       const args = [
         'create',
         '--quiet',

@@ -5,6 +5,7 @@ import { groupKind } from '../model/objects/manifest.ts';
 import { leadingCause, type ResourcePlan } from '../model/plan.ts';
 import { code } from '../model/prose.ts';
 import { asking, type FullPlan } from './check.ts';
+import { isLeftToUs } from './refused-object.ts';
 
 const SERVICES = kindInfo('v1', 'Service', 'services');
 
@@ -17,11 +18,12 @@ const nodePortsOf = (service: Maybe) =>
 const placeOf = (service: JsonMap) =>
   `${getText(service, 'metadata', 'namespace')}/${getText(service, 'metadata', 'name')}`;
 
-function takenPorts(plan: ResourcePlan, { resources, snapshot }: FullPlan, facts: Facts): Draft[] {
+function takenPorts(plan: ResourcePlan, release: FullPlan, facts: Facts): Draft[] {
+  const { resources, snapshot } = release;
   if (groupKind(plan.doc) !== '/Service' || !plan.request || !snapshot.cluster) return [];
   const held = nodePortsOf(plan.states.current);
   const wanted = nodePortsOf(plan.states.next).filter((port) => !held.includes(port));
-  if (!wanted.length) return [];
+  if (!wanted.length || !isLeftToUs(plan, release, facts)) return [];
   const services = facts.list({ kind: SERVICES });
   if (services === 'unknown') {
     return [
@@ -45,7 +47,7 @@ function takenPorts(plan: ResourcePlan, { resources, snapshot }: FullPlan, facts
   });
 }
 
-/** A dry run does not allocate node ports, so it passes these. */
+/** Node ports that another Service has, where no dry run has told. */
 export const takenNodePorts = asking((release, facts) =>
   release.resources.flatMap((plan) => takenPorts(plan, release, facts)),
 );

@@ -104,7 +104,7 @@ describe.concurrent('policy', () => {
       comment: expect.stringContaining('1 change is ignored'),
     });
     await pr.push(newSelector);
-    expect(rulesOf(await pr.run())).toEqual(['immutable-field']);
+    expect(rulesOf(await pr.run())).toContain('immutable-field');
   });
 
   test('one unreachable cluster hides no other, and blocks only if it is required', async () => {

@@ -40,7 +40,7 @@ async function judgeKind([title, variants], namespace, seed) {
   // Without a name, Helm sends nothing.
   for (const { object, what } of cases.filter(({ object }) => object.metadata?.name)) {
     const whole = { apiVersion, kind, ...object };
-    // A Service's dry run does not look at its node ports.
+    // A Service's dry run passes a node port that is out of range.
     const isReal = kind === 'Service';
     const { status, body } = await cluster.request('POST', isReal ? route : `${route}?dryRun=All`, whole);
     if (isReal && status === 201) await cluster.must('DELETE', `${route}/${body.metadata.name}`);

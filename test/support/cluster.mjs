@@ -9,7 +9,7 @@ import { daemon, exec, freePorts, succeed, waitUntil, writeTree } from './system
 export const tokens = { admin: 'admin-Vq83kTz1xW', reader: 'reader-Jm57pLc9yB', limited: 'limited-Hd26sRf4nE' };
 
 /** Starts a real etcd and kube-apiserver on loopback. No controllers run, so nothing changes behind a test's back. */
-export async function startCluster(folder) {
+export async function startCluster(folder, settings = {}) {
   const [clientPort, peerPort, port] = await freePorts(3);
   const [client, peer] = [clientPort, peerPort].map((number) => `http://127.0.0.1:${number}`);
   writeTree(folder, {
@@ -46,6 +46,7 @@ export async function startCluster(folder) {
     'allow-privileged': true,
     // A webhook's Service then has no endpoint, where otherwise its name would be looked up and dialled.
     'enable-aggregator-routing': true,
+    ...settings,
   };
   const stops = [
     daemon(toolPath('etcd'), flags(etcd), {

@@ -12,7 +12,7 @@ const secrets = fc.oneof(
   fc.stringMatching(/^[a-z]{8,14}$/),
   fc.stringMatching(/^[1-9]\d{7,9}$/),
   fc.stringMatching(/^[*!&@%a-z][A-Za-z0-9#$%&*+/:;<=>?@^_|~"'-]{7,20}$/),
-  random.map((token) => `amqps://hooks.test/${WORDS[0]}/${token}?x=1&y=2`),
+  random.map((token) => `amqps://hooks.wvq/${WORDS[0]}/${token}?x=1&y=2`),
   words(' '),
   words('-'),
   fc.stringMatching(/^[äöüßжщ語字]{7,12}$/),
