@@ -9,7 +9,7 @@ import {
   type JsonMap,
   type Maybe,
 } from '../model/data/json.ts';
-import type { Facts } from '../model/facts.ts';
+import type { Facts, ObjectRef } from '../model/facts.ts';
 import type { Draft } from '../model/finding.ts';
 import { groupKind, groupOf, type Placed } from '../model/objects/manifest.ts';
 import { hasLabels } from '../model/objects/selector.ts';
@@ -24,45 +24,40 @@ import { containersIn, templateIn, workloadsOf } from './pods/workload.ts';
 
 /** A release's objects at one time, before or after the upgrade. */
 interface World {
-  objects: Map<string, { doc: Placed; body: JsonMap }>;
+  objects: Map<string, Placed>;
+  templates: { namespace?: string; labels: JsonMap; spec: JsonMap }[];
   service(namespace: string | undefined, name: string): Live;
 }
 
-function worldsOf(release: FullPlan, facts: Facts): [before: World, after: World] {
-  const { stored, head } = release.objects;
-  const entries = (docs: Placed[]) =>
-    new Map(docs.filter((doc) => !doc.hook).map((doc) => [doc.id, { doc, body: doc.body }]));
-  const kept = release.resources.filter(({ action }) => action === 'keep').map(({ doc }) => doc);
-  return [
-    {
-      objects: entries(stored),
-      service: (namespace, name) => stateNow(refTo('Service', namespace, name), release, facts),
-    },
-    {
-      objects: entries([...head.objects, ...kept]),
-      service: (namespace, name) => stateAfter(refTo('Service', namespace, name), release, facts),
-    },
-  ];
+function worldOf(all: Placed[], stateOf: (ref: ObjectRef) => Live): World {
+  const docs = all.filter((doc) => !doc.hook);
+  const templates = docs.flatMap((doc) => {
+    const template = templateIn(doc, doc.body);
+    if (!template) return [];
+    return [
+      { namespace: doc.namespace, labels: getMap(template, 'metadata', 'labels'), spec: getMap(template, 'spec') },
+    ];
+  });
+  return {
+    objects: new Map(docs.map((doc) => [doc.id, doc])),
+    templates,
+    service: (namespace, name) => stateOf(refTo('Service', namespace, name)),
+  };
 }
 
 /** What each of an object's links leads to: true if it arrives, and otherwise what is wrong. */
 type Links = (doc: Placed, body: JsonMap, world: World) => (true | string)[];
 
-const serviceLinks: Links = (doc, body, { objects }) => {
+const serviceLinks: Links = (doc, body, { templates }) => {
   const selector = getMap(body, 'spec', 'selector');
   if (isEmpty(selector) || get(body, 'spec', 'type') === 'ExternalName') return [];
-  const templates = [...objects.values()]
-    .filter((other) => other.doc.namespace === doc.namespace)
-    .flatMap((other) => templateIn(other.doc, other.body) ?? []);
   // Controllers add labels of their own to pods.
   const written = Object.fromEntries(
     Object.entries(selector).filter(([key]) => !/^(statefulset|apps)\.kubernetes\.io\//.test(key)),
   );
-  const pods = templates.filter((template) => hasLabels(written, getMap(template, 'metadata', 'labels')));
+  const pods = templates.filter(({ namespace, labels }) => namespace === doc.namespace && hasLabels(written, labels));
   if (!pods.length) return ['selects no pod of the release'];
-  const ports = pods
-    .flatMap((pod) => containersIn(get(pod, 'spec')))
-    .flatMap((container) => getList(container, 'ports'));
+  const ports = pods.flatMap((pod) => containersIn(pod.spec)).flatMap((container) => getList(container, 'ports'));
   const links = getList(body, 'spec', 'ports').map((port) => {
     const target = get(port, 'targetPort') || get(port, 'port');
     const isDeclared = ports.some(
@@ -123,16 +118,18 @@ const LINKS = new Map([
 ]);
 
 function brokenLinks(writes: ResourcePlan[], release: FullPlan, facts: Facts): Draft[] {
-  const [before, after] = worldsOf(release, facts);
+  const kept = release.resources.filter(({ action }) => action === 'keep').map(({ doc }) => doc);
+  const before = worldOf(release.objects.stored, (ref) => stateNow(ref, release, facts));
+  const after = worldOf([...release.objects.head.objects, ...kept], (ref) => stateAfter(ref, release, facts));
   const cause = leadingCause(writes.flatMap((plan) => plan.changes));
-  return [...after.objects.values()].flatMap(({ doc, body }) => {
+  return [...after.objects.values()].flatMap((doc) => {
     const linksOf = LINKS.get(groupKind(doc));
     const old = before.objects.get(doc.id);
     if (!linksOf || !old) return [];
     // One that had no target in sight may have it in another release, or from an operator.
-    const had = linksOf(old.doc, old.body, before);
+    const had = linksOf(old, old.body, before);
     const faults = had.includes(true)
-      ? linksOf(doc, body, after).filter((link) => link !== true && !had.includes(link))
+      ? linksOf(doc, doc.body, after).filter((link) => link !== true && !had.includes(link))
       : [];
     return [...new Set(faults)].map(
       (fault): Draft => ({

@@ -36,7 +36,11 @@ function planCreate(counterparts: Present, sets: ReleaseObjects, target: JsonMap
     schema: form.schema,
     request: { target },
     conflicts: [],
-    problems: [...checkNew(doc, next), ...checkShape(doc.body, form.schema), ...checkValues(next, form.schema)],
+    problems: [
+      ...checkNew(doc, next, form.schema),
+      ...checkShape(doc.body, form.schema),
+      ...checkValues(next, form.schema),
+    ],
     note: deletedByHand ? 'deleted from the cluster, the upgrade brings it back' : undefined,
   };
 }

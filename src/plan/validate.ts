@@ -85,12 +85,12 @@ const refuseAt =
     found.push({ type: 'invalid', path: field ? [...path, ...field.split('.')] : path, reason });
 
 /** What is checked once, when the object is created. */
-export function checkNew(doc: Doc, next: JsonMap): Problem[] {
+export function checkNew(doc: Doc, next: JsonMap, schema: Schema): Problem[] {
   const found: Problem[] = [];
   const name = getText(doc.body, 'metadata', 'name');
   const format = TAKES_ANY_NAME.test(groupKind(doc)) ? pathSegment : (nameFormats.get(groupKind(doc)) ?? dnsName);
   if (name !== undefined && !format.test(name)) refuseAt([], found)('metadata.name', `must be ${format.wanted}`);
-  if (groupKind(doc) === '/Service')
+  if (schema.name === 'Service')
     for (const rule of newServiceRules) rule(getMap(next, 'spec'), refuseAt(['spec'], found), []);
   return found;
 }

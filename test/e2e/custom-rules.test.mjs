@@ -13,6 +13,7 @@ const duration = { ...text, format: 'duration' };
 const cases = {
   'a pattern that only Go reads': [{ ...text, pattern: '(?i)^[[:alpha:]]+$' }, 'a', 'Bc', 'b1'],
   'a length in characters': [{ ...text, maxLength: 2 }, 'a', '😀😀', 'abc'],
+  'a format': [{ ...text, format: 'cidr' }, '10.0.0.0/8', 'fd00::/8', '10.0.0.0'],
   'an exclusive bound': [{ ...number, minimum: 0, exclusiveMinimum: true }, 1, 0.5, 0],
   'one of two fields': [
     { ...struct({ a: text, b: text }), oneOf: [{ required: ['a'] }, { required: ['b'] }] },

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { chartFile, template, VALUES } from '../support/charts.mjs';
+import { chartFile, configMap, deployment, template, VALUES, web } from '../support/charts.mjs';
 import { cli, cluster, helms, newPlace, pathWith, scenario } from '../support/lab.mjs';
 import { faults, places, sampleLeaks, WORDS } from '../support/leak-cases.mjs';
 import { git } from '../support/pull-request.mjs';
@@ -194,4 +194,18 @@ describe.concurrent.each(helms)('Helm %i', (helm) => {
       expect(release.resources.flatMap(({ diff }) => diff).join(), story).toContain('edit-after');
     if (leak.fault === 'fail') expect(release.findings[0].detail, story).toContain('cannot use');
   });
+});
+
+test('a finding about pods does not repeat a private value that names a key', async () => {
+  const key = '{{ .Values.given | b32enc | lower | trimAll "=" }}';
+  const env = [{ name: 'A', valueFrom: { configMapKeyRef: { name: 'conf', key: 'KEY' } } }];
+  const pr = await scenario({
+    base: { ...web, [template('conf')]: configMap('conf', {}) },
+    head: { [template('deployment')]: deployment({ env }).replace('KEY', key) },
+    install: ['--set', 'given=Zq81xkTr55w'],
+    release: { 'keep-values': ['given'] },
+  });
+  const job = await pr.run();
+  expect(job.findings.find(({ rule }) => rule === 'missing-reference').message).toContain('the key `(hidden)`');
+  expect(job.published).not.toMatch(/ljytqmlynnkhenjvo4|Zq81xkTr55w/i);
 });

@@ -47,7 +47,20 @@ function keywordsOf(node: SchemaNode): object {
   };
 }
 
+/** Each takes at least what the server takes, whose own parsers are lenient in ways that no library repeats. */
+const FORMATS = new Map([
+  ['ipv4', /^[\da-f:]*(\d+\.){3}\d+$/i],
+  ['ipv6', /^[\da-f.]*:[\da-f:.]+$/i],
+  ['cidr', /^[\da-f:.]+\/\d+$/i],
+  ['date', /^\d{4}-\d\d-\d\d$/],
+  ['date-time', /^\d{4}-\d\d-\d\dt\d\d:\d\d:\d\d/i],
+  ['duration', /^[-+]?0$|[\d.]\s*\p{L}/u],
+  ['uuid', /^(-?[\da-f]){32}$/i],
+]);
+
 async function breachOfKeywords({ schema, value }: Place): Promise<string | undefined> {
+  const { format = '' } = schema.node;
+  if (typeof value === 'string' && FORMATS.get(format)?.test(value) === false) return `must have the format ${format}`;
   const keywords = keywordsOf(schema.node);
   if (!Object.keys(keywords).length) return undefined;
   const reason = (await import('./keywords.ts')).brokenKeyword(keywords, value);
