@@ -43,9 +43,9 @@ export interface Observation extends Place, Sides {
 export function renderContextOf(
   place: Place,
   helm: Helm,
-  { timeoutSeconds }: Engine,
+  { timeoutSeconds, onRender }: Engine,
   onLookup: Visit['onLookup'],
 ): RenderContext {
   const { namespace, online, history } = place;
-  return { helm, namespace, timeoutSeconds, online: online && { ...online, history, onLookup } };
+  return { helm, namespace, timeoutSeconds, onRender, online: online && { ...online, history, onLookup } };
 }

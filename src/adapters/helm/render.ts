@@ -33,6 +33,7 @@ export interface RenderContext {
   helm: Helm;
   namespace: string;
   timeoutSeconds: number;
+  onRender?(): void;
   online?: { cluster: Cluster; discovery: Discovery; history?: History; onLookup: Visit['onLookup'] };
 }
 
@@ -153,8 +154,14 @@ async function renderNow(source: RenderInput, context: RenderContext, second: bo
     env: postRenderer ? scrubbedEnv() : withoutPlugins(),
     timeoutSeconds: context.timeoutSeconds,
   };
-  const helm = (command: string[], env?: NodeJS.ProcessEnv, maxBytes?: number) =>
-    runHelm(context.helm.path, [...command, ...shared], { ...options, maxBytes, env: { ...options.env, ...env } });
+  const helm = (command: string[], env?: NodeJS.ProcessEnv, maxBytes?: number) => {
+    context.onRender?.();
+    return runHelm(context.helm.path, [...command, ...shared], {
+      ...options,
+      maxBytes,
+      env: { ...options.env, ...env },
+    });
+  };
 
   try {
     const { online } = context;

@@ -60,7 +60,7 @@ async function planOrMerge(
   start: Start,
   secrets: Secrets,
   hide: (value: string) => void,
-  onFirstRelease: () => void,
+  onRender: () => void,
 ): Promise<Report> {
   const { isChange, commit } = start.event;
   const workspace = await start.workspace;
@@ -73,7 +73,6 @@ async function planOrMerge(
     return judge(merged, settings.trust.policy, isChange);
   }
   const helm = once(async () => {
-    onFirstRelease();
     const found = await provideHelm(inputs.helmVersion, await start.helmOnPath, inputs.helmMirror);
     core.info(`Using Helm ${found.version} at ${found.path}`);
     return found;
@@ -82,6 +81,7 @@ async function planOrMerge(
   const services = {
     ...inputs,
     helm,
+    onRender,
     secrets,
     mayDecrypt: start.event.pull?.from !== 'fork',
     ...chooseCluster(inputs, start, settings, hide),
