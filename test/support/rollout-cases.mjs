@@ -144,7 +144,7 @@ export const rollouts = {
   'a renamed Service keeps its node port': {
     before: [nodePort('a')],
     after: [nodePort('b')],
-    finds: ['server-rejected', 'is taken'],
+    finds: ['server-rejected', '30011'],
   },
   'a named port is renamed at one end': {
     before: [web({ ports: [{ name: 'http', containerPort: 80 }] }), service({ port: 80, targetPort: 'http' })],
