@@ -15,6 +15,8 @@ inputs:
     description: The base URL to download Helm from, in place of Helm's own site. Every download is checked against its checksum, and that of `auto` is pinned in the action.
   helmfile-mirror:
     description: The base URL to download helmfile from, in place of its GitHub releases.
+  kustomize-mirror:
+    description: The base URL to download kustomize from, in place of its GitHub releases.
   config:
     description: The config file. The default one may be absent.
     default: .github/helm-plan.yaml

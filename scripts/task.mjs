@@ -15,7 +15,16 @@ const examples = () =>
 const tasks = {
   bundle: () => ({ steps: [bundle] }),
   test: () => ({
-    needs: [...cluster, 'helmfile', 'docker-registry', 'sops', 'age-keygen'],
+    needs: [
+      ...cluster,
+      'helmfile',
+      'kustomize',
+      'tofu',
+      'terraform-provider-helm',
+      'docker-registry',
+      'sops',
+      'age-keygen',
+    ],
     steps: [bundle, [bin('vitest'), 'run']],
   }),
   'test:unit': () => ({ steps: [[bin('vitest'), 'run', '--project=unit', '--coverage']] }),

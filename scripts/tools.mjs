@@ -56,6 +56,19 @@ export const tools = {
     checksums: beside('helmfile_1.5.2_checksums.txt'),
     member: 'helmfile',
   },
+  kustomize: {
+    version: '5.8.1',
+    conda: 'kustomize',
+    url: `https://github.com/kubernetes-sigs/kustomize/releases/download/kustomize%2Fv5.8.1/kustomize_v5.8.1_${os}_${arch}.tar.gz`,
+    checksums: beside('checksums.txt'),
+    member: 'kustomize',
+  },
+  tofu: { version: '1.11.5', conda: 'opentofu' },
+  'terraform-provider-helm': {
+    version: '3.1.2',
+    conda: 'terraform-provider-helm',
+    file: `plugins/registry.terraform.io/hashicorp/helm/3.1.2/${os}_${arch}/terraform-provider-helm_v3.1.2`,
+  },
   sops: {
     version: '3.13.1',
     conda: 'go-sops',
@@ -83,7 +96,7 @@ export const tools = {
 const defaultFolder = path.join(root, '.tools');
 const prefixOf = (name, folder) => path.join(folder, `${tools[name].folder ?? name}-${tools[name].version}`);
 export const toolPath = (name, folder = defaultFolder) =>
-  path.join(prefixOf(name, folder), 'bin', tools[name].program ?? name);
+  path.join(prefixOf(name, folder), tools[name].file ?? `bin/${tools[name].program ?? name}`);
 
 async function download(url) {
   const response = await fetch(url);

@@ -31,6 +31,7 @@ export interface Engine extends Tools, Pick<Workspace, 'changed' | 'committed'> 
   head: Checkout;
   base: Checkout;
   decrypt: Decrypt;
+  downloads: Downloads;
 }
 
 export function createEngine(
@@ -47,6 +48,7 @@ export function createEngine(
     base: base === head ? headCheckout : checkoutOf(base, configs.base),
     changed,
     committed,
+    downloads,
     decrypt: tools.mayDecrypt ? sopsDecrypter(tools.timeoutSeconds) : async () => undefined,
   };
 }

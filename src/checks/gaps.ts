@@ -16,6 +16,14 @@ const uncovered = (rule: RuleName, message: string, file?: string): Draft => ({
   message,
 });
 
+const HOW_TO_LIST = {
+  HelmRelease:
+    'If a cluster applies it, add `flux: [{path: FOLDER}]` to the config, with the folder that the cluster syncs.',
+  helm_release:
+    'Write the plan with `terraform show -json` in an earlier step, and add `terraform: [{plan: plan.json}]` to the config.',
+  Application: 'Argo CD is not planned.',
+};
+
 const GUARD_FAULTS = { missing: 'is missing', changed: 'was changed', unreadable: 'cannot be read' };
 
 /** The findings that belong to no release. */
@@ -36,6 +44,16 @@ export function findingOfGap(gap: Gap): Draft {
       return incomplete(
         `The submodule ${code(gap.folder)} changed and is not checked out, so a chart in it cannot be planned. Give actions/checkout \`submodules: true\`, or list your releases in a config.`,
       );
+    case 'unlisted-release': {
+      const message = `The ${gap.kind} ${code(gap.name)} changes, and is not in this plan. ${HOW_TO_LIST[gap.kind]}`;
+      return uncovered('uncovered-release', message, gap.file);
+    }
+    case 'unplannable-release':
+      return uncovered('uncovered-release', `The release ${code(gap.name)} is not in this plan: ${gap.reason}.`);
+    case 'unbuilt-kustomization': {
+      const message = `The Kustomization ${code(gap.name)} cannot be built here, with or without this change, so the releases in ${code(gap.path)} are not seen.`;
+      return { rule: 'not-verified', partial: true, message };
+    }
     case 'no-environment':
       return uncovered(
         'uncovered-release',

@@ -19,6 +19,7 @@ import { podsStart } from './pods/index.ts';
 import { refusedObjects } from './refused-object.ts';
 import { releaseSize } from './release-size.ts';
 import { releaseState } from './release-state.ts';
+import { remarksOn } from './remarks.ts';
 import { rollouts } from './rollout.ts';
 import { scaleDowns } from './scale-down.ts';
 import { unservedKinds } from './unserved-kind.ts';
@@ -52,7 +53,8 @@ export const needsOf = (plan: ReleasePlan, facts: Facts): Need[] =>
   isFull(plan) ? CHECKS.flatMap((check) => check.needs?.(plan, facts) ?? []) : [];
 
 export function checkRelease(plan: ReleasePlan, facts: Facts): Draft[] {
-  return isFull(plan) ? CHECKS.flatMap((check) => check.run(plan, facts)) : [whyNoPlan(plan.snapshot)];
+  const found = isFull(plan) ? CHECKS.flatMap((check) => check.run(plan, facts)) : [whyNoPlan(plan.snapshot)];
+  return [...remarksOn(plan.snapshot), ...found];
 }
 
 /** A comparison of revisions deploys nothing, so nothing in it can fail. */

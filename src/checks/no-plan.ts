@@ -11,9 +11,10 @@ export function findingOfFailure({ from, message, file, line }: Failure): Draft 
 }
 
 /** Why a release has no objects to check: it failed, or it has left the repository. */
-export function whyNoPlan({ failure, name, namespace, cluster }: Snapshot): Draft {
+export function whyNoPlan({ failure, name, namespace, cluster, tool }: Snapshot): Draft {
   if (failure) return findingOfFailure(failure);
   const state = cluster ? 'the release still runs' : 'that uninstalls nothing';
-  const message = `Its chart or entry is gone, and ${state}. Remove it with ${code(`helm uninstall ${name} -n ${namespace}`)}.`;
+  const gone = tool === 'flux' ? 'Its HelmRelease is gone and is not pruned' : 'Its chart or entry is gone';
+  const message = `${gone}, and ${state}. Remove it with ${code(`helm uninstall ${name} -n ${namespace}`)}.`;
   return { rule: 'release-orphaned', cause: 'pr', message };
 }

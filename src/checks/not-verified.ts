@@ -1,14 +1,23 @@
 import { formatPath } from '../model/data/path.ts';
 import type { Draft } from '../model/finding.ts';
 import { codeList } from '../model/prose.ts';
+import type { Tool } from '../model/release.ts';
 import { liveKey } from '../model/snapshot.ts';
 import type { Check, FullPlan } from './check.ts';
 
-function uncomparedValues({ uncompared }: FullPlan): Draft[] {
+const UNREAD: Record<Tool, string> = {
+  helmfile: "give the job `sops` and a key, and the vault's variables under `pass-env`",
+  flux: 'let the account read its Secrets and ConfigMaps, or give the job `sops` and a key',
+  terraform: 'apply what it depends on first',
+};
+
+function uncomparedValues({ uncompared, snapshot: { tool } }: FullPlan): Draft[] {
   if (!uncompared) return [];
   const keys = codeList([...new Set(uncompared.keys.map(formatPath))]);
-  const state = uncompared.isEdited ? 'is new or has new ciphertext' : 'may differ from the deployed one';
-  const message = `The encrypted value of ${keys} ${state}, and cannot be compared, so this plan may lack its effect. For an exact plan, give the job \`sops\` and a key.`;
+  const edit = tool ? 'is new or has changed' : 'is new or has new ciphertext';
+  const state = uncompared.isEdited ? edit : 'may differ from the deployed one';
+  const wayOut = tool ? UNREAD[tool] : 'give the job `sops` and a key';
+  const message = `The ${tool ? 'unknown' : 'encrypted'} value of ${keys} ${state}, and cannot be compared, so this plan may lack its effect. For an exact plan, ${wayOut}.`;
   return [{ rule: 'not-verified', cause: uncompared.isEdited ? 'pr' : undefined, message }];
 }
 

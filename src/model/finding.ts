@@ -23,6 +23,7 @@ export const severities = {
   'broken-route': 'warning',
   'release-missing': 'warning',
   'uncovered-release': 'warning',
+  'not-deployed': 'warning',
   'release-pending': 'warning',
   'release-failed': 'warning',
   'release-orphaned': 'warning',

@@ -8,6 +8,9 @@ export type Gap =
   | { type: 'unused-values-file'; file: string }
   | { type: 'unplanned-chart'; folder: string; isLibrary: boolean }
   | { type: 'unread-submodule'; folder: string }
+  | { type: 'unlisted-release'; kind: 'HelmRelease' | 'helm_release' | 'Application'; name: string; file: string }
+  | { type: 'unplannable-release'; name: string; reason: string }
+  | { type: 'unbuilt-kustomization'; name: string; path: string }
   | { type: 'no-environment'; names: string[] }
   | { type: 'one-namespace-searched'; namespace: string }
   | { type: 'chart-without-release'; folder: string }

@@ -1,9 +1,11 @@
 import { cached } from './data/collections.ts';
 import type { JsonMap } from './data/json.ts';
+import type { DriftIgnore } from './objects/drift-ignore.ts';
 import { builtInFallback, customSchema, type SchemaData, schemaFrom } from './objects/fallback-schema.ts';
 import { isBuiltIn, type KindInfo, typeOf } from './objects/kinds.ts';
 import { type Doc, isSecret, type Placed } from './objects/manifest.ts';
 import type { KindSchema } from './objects/normalize.ts';
+import type { CrdPolicy, Remark, Tool } from './release.ts';
 import type { Encrypted, Layers } from './values.ts';
 
 /** How the upgrade writes, as its flags and the stored release decide. */
@@ -20,7 +22,23 @@ export interface Upgrade {
   createsNamespace: boolean;
   /** The newest revision is the deployed one, so all that Helm wrote is in the stored manifest. */
   settled: boolean;
+  tool?: Tool;
+  /** Its tool starts no upgrade. */
+  isIdle?: boolean;
+  /** Flux's policy. Helm itself takes `crds/` only on an install. */
+  crds?: CrdPolicy;
+  /** Set if Flux corrects drift. */
+  driftIgnores?: DriftIgnore[];
 }
+
+/** Whether it writes the objects of `crds/` that exist already. A server-side "create" is an apply. */
+export function writesCrds({ operation, method, crds }: Upgrade): boolean {
+  if (crds === 'replace') return true;
+  return createsCrds({ operation, crds }) && method === 'server-side';
+}
+
+export const createsCrds = ({ operation, crds }: Pick<Upgrade, 'operation' | 'crds'>): boolean =>
+  operation === 'install' || crds !== undefined;
 
 /** One render of a chart. */
 export interface Manifest {
@@ -79,6 +97,8 @@ export interface Snapshot {
   name: string;
   namespace: string;
   environment?: string;
+  tool?: Tool;
+  remarks?: Remark[];
   /** The kubeconfig's context. Undefined: the base side stands in for the cluster. */
   cluster?: string;
   chart: string;

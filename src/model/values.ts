@@ -1,3 +1,4 @@
+import { digest } from './bytes.ts';
 import { buildMap, get, isMap, type JsonMap, keysOf, type Maybe } from './data/json.ts';
 import type { Path } from './data/path.ts';
 import type { Change } from './plan.ts';
@@ -33,3 +34,24 @@ export interface Encrypted {
   value: Maybe;
   from: 'decryption' | 'deployed' | 'default' | 'stand-in';
 }
+
+/** The values that a tool has put together for a release. */
+export interface GivenValues {
+  /** With a mark wherever a value could not be read. */
+  values: JsonMap;
+  /** The keys, as `--set` spells them, that Helm gets as integers. From a file every number is a float. */
+  integers: string[];
+  /** Private, whatever their key. */
+  secrets: string[];
+  /** A tree that is public as it is. Without one, the values are templated: a word is public if the repository has it. */
+  known?: JsonMap;
+  /** What the templates were given besides the repository. */
+  variables: string[];
+  /** Whole sets of values that could not be read. The deployed values stand in for them. */
+  unread: { name: string; id: string }[];
+}
+
+export const MARK = 'helmplan-sealed-';
+
+/** Text that stands for a value that cannot be read. It passes through templates and YAML as it is. */
+export const markFor = (id: string): string => MARK + digest(id).slice(0, 12);

@@ -66,9 +66,11 @@ async function spotInValues(
   engine: Engine,
 ): Promise<Spot | undefined> {
   const own = chart.folder === undefined ? [] : [posix.join(chart.folder, 'values.yaml')];
-  const files = [...own, ...release.values.filter((file) => typeof file === 'string')].map((file) =>
-    tree.resolve(file),
-  );
+  const files = [
+    ...own,
+    ...release.values,
+    ...(release.listed?.inputs ?? []).filter((file) => /\.ya?ml$/.test(file)),
+  ].map((file) => tree.resolve(file));
   const changed = files.filter((file) => engine.changed.has(file)).reverse();
   const spots = await Promise.all(
     changed.map(async (file) => ({ file, ...(await lineOf(await textOf(tree, file), value.path)) })),

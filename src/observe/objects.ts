@@ -4,7 +4,14 @@ import { isBuiltIn, isCrd, kindsDefinedBy, looksClusterScoped, typeOf } from '..
 import { type Doc, groupKind, type Placed, place } from '../model/objects/manifest.ts';
 import type { SchemaNode } from '../model/objects/schema.ts';
 import { isUntouched } from '../model/objects/untouched.ts';
-import { type KindFacts, type Live, liveKey, type ObservedObjects, type Upgrade } from '../model/snapshot.ts';
+import {
+  type KindFacts,
+  type Live,
+  liveKey,
+  type ObservedObjects,
+  type Upgrade,
+  writesCrds,
+} from '../model/snapshot.ts';
 import type { Online } from './observation.ts';
 
 export interface Render {
@@ -21,7 +28,7 @@ type Definitions = Map<string, ReturnType<typeof kindsDefinedBy>[number] & { isW
 
 function definitionsIn(stored: Doc[], head: Render, upgrade: Upgrade): Definitions {
   const unchanged = new Set(stored);
-  const appliesCrds = upgrade.operation === 'install' && upgrade.method === 'server-side';
+  const appliesCrds = writesCrds(upgrade);
   const definitions: Definitions = new Map();
   for (const crd of [...stored, ...head.crds, ...head.objects].filter(isCrd)) {
     const isWritten = head.crds.includes(crd) ? appliesCrds : !unchanged.has(crd);

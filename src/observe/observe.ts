@@ -6,10 +6,11 @@ import { docsOf, type Revision } from '../adapters/helm/record.ts';
 import { readHistory } from '../adapters/helm/storage.ts';
 import { getList, getText } from '../model/data/json.ts';
 import { attempt, UserError } from '../model/errors.ts';
-import { isRemote, releaseOf, type Target } from '../model/release.ts';
+import { isRemote, type Remark, releaseOf, type Target } from '../model/release.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import { ObjectReader, type Render } from './objects.ts';
 import { type Observation, renderContextOf, type Sides } from './observation.ts';
+import { forInstall, isAppliedByArgo, isAppliedByFlux, isIdle } from './other-tools.ts';
 import { renderSides } from './renders.ts';
 import { isDeployedChart, loadSide, type Side, valuesOf } from './sides.ts';
 import { upgradeOf } from './upgrade.ts';
@@ -19,11 +20,13 @@ import { upgradeOf } from './upgrade.ts';
 const nothing: Render = { objects: [], crds: [] };
 
 function begin(target: Target, { clusters }: Engine): Observation {
-  const { name, environment, context, chart, repo, namespace = 'default' } = releaseOf(target);
+  const { name, environment, context, chart, repo, tool, remarks, namespace = 'default' } = releaseOf(target);
   const snapshot: Snapshot = {
     name,
     namespace,
     environment,
+    tool,
+    remarks,
     cluster: clusters?.nameOf(context),
     chart: repo ? `${repo.replace(/\/$/, '')}/${chart}` : chart,
     chartVersion: {},
@@ -42,7 +45,7 @@ async function withCluster(known: Observation, { clusters }: Engine): Promise<Ob
   const namespace = release.namespace ?? cluster.namespace;
   const [discovery, history] = await Promise.all([
     cluster.discovery(),
-    readHistory(cluster.client, namespace, release.name),
+    readHistory(cluster.client, release.flux?.storageNamespace ?? namespace, release.name),
   ]);
   const newest = history && {
     version: history.newest.version,
@@ -57,11 +60,12 @@ async function withCluster(known: Observation, { clusters }: Engine): Promise<Ob
     chartVersion: { before: getText(history?.baseline.chart, 'metadata', 'version') },
     values: valuesOf(history?.baseline, {}),
   };
-  return { ...known, snapshot, namespace, online: { cluster, discovery }, history };
+  const target = history ? known.target : forInstall(known.target);
+  return { ...known, target, snapshot, namespace, online: { cluster, discovery }, history };
 }
 
 function hasLostItsChart({ head, base }: Target, engine: Engine): boolean {
-  if (!head || head.uninstall || isRemote(head) || base?.chart !== head.chart) return false;
+  if (!head || head.tool || isRemote(head) || base?.chart !== head.chart) return false;
   const hasChart = ({ tree }: Checkout) => tree.isFile(posix.join(head.chart, 'Chart.yaml')) || tree.isFile(head.chart);
   if (hasChart(engine.head) || !hasChart(engine.base)) return false;
   // A chart that has moved is still meant to be deployed, and its entry now fails.
@@ -71,13 +75,13 @@ function hasLostItsChart({ head, base }: Target, engine: Engine): boolean {
 
 async function loadSides({ target, history, parsed }: Observation, engine: Engine): Promise<Sides> {
   const release = releaseOf(target);
-  const shared = { deployed: history?.baseline.config, parsed, decrypt: engine.decrypt };
+  const shared = { revision: history?.baseline, parsed, decrypt: engine.decrypt };
   const loaded =
     target.base && !target.base.uninstall ? await attempt(loadSide(target.base, engine.base, shared)) : undefined;
   const base = loaded instanceof UserError ? undefined : loaded;
   if (release.uninstall) return { base };
   if (engine.base === engine.head && base?.release === release) return { base, head: base };
-  return { base, head: await loadSide(release, engine.head, shared) };
+  return { base, head: await loadSide(release, release.flux?.isChartHeldBack ? engine.base : engine.head, shared) };
 }
 
 async function withSides(known: Observation, engine: Engine): Promise<Observation> {
@@ -110,7 +114,7 @@ async function withObjects(known: Observation, engine: Engine, onChange: () => v
   const { target, online, history, parsed } = known;
   const release = releaseOf(target);
   const helm = await engine.helm();
-  const upgrade = upgradeOf(release, known, helm, known.base !== undefined);
+  const upgrade = { ...upgradeOf(release, known, helm, known.base !== undefined), isIdle: isIdle(known) || undefined };
   const deployed = history && docsOf(history.baseline, parsed);
   const reader = new ObjectReader(upgrade, online);
   const context = renderContextOf(known, helm, engine, (found) => {
@@ -118,7 +122,10 @@ async function withObjects(known: Observation, engine: Engine, onChange: () => v
     return undefined;
   });
   const side = known.head ?? known.base;
-  const rendering = side && renderSides({ head: side, base: known.base, stored: deployed, context, parsed, onChange });
+  const asStored = { objects: deployed ?? [], crds: [] };
+  const rendering: ReturnType<typeof renderSides> | undefined = upgrade.isIdle
+    ? Promise.resolve({ head: asStored, base: asStored })
+    : side && renderSides({ head: side, base: known.base, stored: deployed, context, parsed, onChange });
   const prefetch = async () => reader.prefetch(deployed ?? []);
   const [rendered] = await Promise.all([rendering, prefetch()]);
 
@@ -138,6 +145,25 @@ async function withObjects(known: Observation, engine: Engine, onChange: () => v
     files: Object.fromEntries([...templates].map((name) => [name, side && fileOfSource(side.chart, name)])),
   };
   return { ...known, snapshot, helm, manifest: rendered?.head.text };
+}
+
+function withRemark(known: Observation, remark: Remark): Observation {
+  return { ...known, snapshot: { ...known.snapshot, remarks: [...(known.snapshot.remarks ?? []), remark] } };
+}
+
+/** Where a tool that no source covers has deployed the objects, only the comparison with the base side is true. */
+async function withOtherDeployer(known: Observation, engine: Engine): Promise<Observation> {
+  const { objects, tool } = known.snapshot;
+  if (!objects || !known.online) return known;
+  const isArgos = !known.history && isAppliedByArgo(objects);
+  if (!isArgos)
+    return tool !== 'flux' && isAppliedByFlux(objects.stored) ? withRemark(known, 'applied-by-flux') : known;
+  const snapshot = {
+    ...known.snapshot,
+    cluster: undefined,
+    chartVersion: { ...known.snapshot.chartVersion, before: known.base?.chart.version },
+  };
+  return withRemark(await withObjects({ ...known, snapshot, online: undefined }, engine, () => {}), 'applied-by-argo');
 }
 
 export async function withFailure(known: Observation, error: UserError, engine: Engine): Promise<Observation> {
@@ -171,7 +197,9 @@ export async function observe(
     }
     known = await withSides(known, engine);
     const isInstalled = known.online ? known.history : known.base;
-    return uninstall && !isInstalled ? undefined : await withObjects(known, engine, () => onChange?.(known, engine));
+    if (uninstall && !isInstalled) return undefined;
+    known = await withObjects(known, engine, () => onChange?.(known, engine));
+    return await withOtherDeployer(known, engine);
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     return withFailure(known, error, engine);

@@ -23,6 +23,7 @@ import { type Doc, parseManifest } from '../model/objects/manifest.ts';
 import type { Release } from '../model/release.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import { mergeValues } from '../model/values.ts';
+import { asDeployed } from './chart-edits.ts';
 import type { Sides } from './observation.ts';
 
 export interface Side extends RenderInput {
@@ -36,11 +37,11 @@ export interface Side extends RenderInput {
 export async function loadSide(
   release: Release,
   { tree, charts, config }: Checkout,
-  { deployed = {}, decrypt, parsed }: { deployed?: JsonMap; decrypt: Decrypt; parsed: Map<string, Doc[]> },
+  { revision, decrypt, parsed }: { revision?: Revision; decrypt: Decrypt; parsed: Map<string, Doc[]> },
 ): Promise<Side> {
-  const chart = await charts.load(release);
+  const chart = await asDeployed(await charts.load(release), release, tree, revision);
   const defaults = defaultValues(chart);
-  const values = await loadValues(release, { tree, deployed, defaults, decrypt });
+  const values = await loadValues(release, { tree, deployed: revision?.config ?? {}, defaults, decrypt });
   const files = release.args.skipCrds ? [] : crdFiles(chart, mergeValues(defaults, values.merged));
   const crds = files.flatMap(([name, content]) => parseManifest(decodeText(content), name, parsed));
   const traits = traitsOf(chart, toJson(values.merged));
@@ -84,7 +85,8 @@ export function isDeployedChart(chart: Chart, revision: Revision): boolean {
 }
 
 /** Whether rendering this source could only repeat the stored manifest. */
-export function reproduces({ chart, traits, values }: RenderInput, revision: Revision): boolean {
+export function reproduces({ chart, traits, values, release }: RenderInput, revision: Revision): boolean {
+  if (release.postRender) return false;
   if (traits.needsCluster || traits.random || traits.usesContext || chart.subcharts.length) return false;
   return (
     hasStoredFiles(chart, revision) &&

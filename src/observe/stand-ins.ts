@@ -35,7 +35,7 @@ export interface Rules {
   isDeclared?(path: Path): boolean;
   /** Private whatever their key, and whether or not the repository holds the same text. */
   encrypted?: ReadonlySet<string>;
-  /** The values were put together by helmfile, from the repository and these variables. */
+  /** The values were put together by a tool, from the repository and these variables. */
   variables?: string[];
 }
 
@@ -60,6 +60,14 @@ function disguiseTemplated(text: string, { variables = [], isPublicWord }: Rules
   const isPublic = (piece: string) => wordsIn(piece).every(isPublicWord);
   return text.replace(/\S+/g, (piece, at) => (isPublic(piece) ? result.slice(at, at + piece.length) : scramble(piece)));
 }
+
+/** Scrambles the words of a manifest that are not public. Escapes and the names of templates stay. */
+export const disguiseWords = (manifest: string, isPublicWord: Rules['isPublicWord']): string =>
+  manifest.replace(/^(?!# Source: ).*/gm, (line) =>
+    line.replace(/\\.|[\p{L}\p{M}\p{N}]+/gu, (word) =>
+      word.startsWith('\\') || isPublicWord(word) ? word : scramble(word),
+    ),
+  );
 
 /** Keeps the lines that are committed, and scrambles the others. */
 export function disguiseLines(text: string, tracked: TrackedText | undefined, known: Maybe[] = []): string {

@@ -18,7 +18,7 @@ import type { Manifest, ReleaseObjects } from '../model/snapshot.ts';
 import { mergeValues, type ValuesPlan } from '../model/values.ts';
 import { type Observation, renderContextOf } from './observation.ts';
 import type { Side } from './sides.ts';
-import { disguiseLookup, publicPart, scramble } from './stand-ins.ts';
+import { disguiseLookup, disguiseWords, publicPart } from './stand-ins.ts';
 import { choicesOf, declaredBy, disguiseValues, type Twin, twinOf } from './twin.ts';
 
 /* Finds out where a release's text comes from, by rendering it again with stand-ins for its private inputs. */
@@ -52,7 +52,8 @@ export function namesOfChart(metadata: Maybe): string[] {
   return ['Helm', `${name}`, `${version}`, `${appVersion}`, `${name}-${version}`.replaceAll('+', '_')];
 }
 
-const isPostRendered = ({ real }: Twin) => real.release.args.privileged.postRenderer !== undefined;
+const isPostRendered = ({ real: { release } }: Twin) =>
+  release.args.privileged.postRenderer !== undefined || release.postRender?.isPublic === false;
 
 function hasPrivateInputs(twin: Twin, { lookups }: Inputs): boolean {
   return twin.source !== twin.real || isPostRendered(twin) || (lookups.length > 0 && twin.real.traits.needsCluster);
@@ -65,11 +66,7 @@ async function renderTwin(twin: Twin, { context, committed }: Inputs): Promise<s
   if (!isPostRendered(twin)) return manifest;
   // A post-renderer can read anything, and adds the same to both renders.
   const { words } = await committed.text();
-  return manifest.replace(/^(?!# Source: ).*/gm, (line) =>
-    line.replace(/\\.|[\p{L}\p{M}\p{N}]+/gu, (word) =>
-      word.startsWith('\\') || words.has(word) || isPublicWord(word) ? word : scramble(word),
-    ),
-  );
+  return disguiseWords(manifest, (word) => words.has(word) || isPublicWord(word));
 }
 
 /** Undefined if the chart refuses the stand-ins. */

@@ -3,16 +3,16 @@ import type { Committed } from '../adapters/git/committed.ts';
 import { type Chart, defaultValues, ownValues } from '../adapters/helm/chart.ts';
 import type { Revision } from '../adapters/helm/record.ts';
 import { applySetFlags } from '../adapters/helm/set-flags.ts';
-import { toYaml } from '../adapters/helm/values.ts';
 import { scratchFile } from '../adapters/system/cleanup.ts';
 import { cached } from '../model/data/collections.ts';
 import { getMap, type JsonMap } from '../model/data/json.ts';
 import { formatPath, type Path } from '../model/data/path.ts';
+import { toYaml } from '../model/data/yaml.ts';
 import { matchesPath } from '../model/match.ts';
 import { wordsIn } from '../model/privacy/words.ts';
 import { mergeValues } from '../model/values.ts';
 import type { Side } from './sides.ts';
-import { type Disguised, disguise, disguiseLines, type Rules } from './stand-ins.ts';
+import { type Disguised, disguise, disguiseLines, disguiseWords, type Rules } from './stand-ins.ts';
 
 /** One side of a release with a stand-in for each private input. Whatever is rendered from it is public. */
 export interface Twin extends Omit<Disguised<unknown>, 'twin'> {
@@ -63,7 +63,7 @@ export async function disguiseValues(
   rules: Rules,
   committed: Committed,
 ): Promise<Disguised<JsonMap> & { trackedWords?: ReadonlySet<string> }> {
-  // Only the repository tells which of helmfile's values were `ref+` addresses.
+  // Only the repository tells which words of templated values are its own.
   const first = rules.variables ? undefined : disguise(values, rules);
   if (first?.twin === values) return first;
   const tracked = await committed.text();
@@ -71,8 +71,24 @@ export async function disguiseValues(
   return { ...disguise(values, { ...rules, tracked, isPublicWord }), trackedWords: tracked.words };
 }
 
+/** A tool may have put anything into a chart that it built, so only the repository's words in it are public. */
+async function disguiseBuilt(chart: Chart, committed: Committed): Promise<Chart> {
+  const { words } = await committed.text();
+  const isKept = (file: string, content: Buffer) =>
+    CHART_IDENTITY.test(file) ||
+    committed.holds(content) ||
+    /^\{\{ \.Files\.Get "[^"]*" \}\}\s*$/.test(String(content));
+  const files = [...chart.files].map(([file, content]): [string, Buffer] => [
+    file,
+    isKept(file, content) ? content : Buffer.from(disguiseWords(String(content), (word) => words.has(word))),
+  ]);
+  const subcharts = chart.subcharts.map((sub) => (sub.isBuilt ? disguiseBuilt(sub, committed) : sub));
+  return { ...chart, files: new Map(files), subcharts: await Promise.all(subcharts) };
+}
+
 /** A chart that git does not track at all was downloaded or built, and is public. In one that it does, each file counts. */
 async function disguiseChart(chart: Chart, root: string, committed: Committed, found: string[]): Promise<Chart> {
+  if (chart.isBuilt) return disguiseBuilt(chart, committed);
   const absolute = (file: string) => path.resolve(root, chart.folder ?? '', file);
   if (chart.folder === undefined || !committed.tracks(absolute('Chart.yaml'))) return chart;
   const edited = [...chart.files].filter(([file, content]) => !CHART_IDENTITY.test(file) && !committed.holds(content));
@@ -102,7 +118,7 @@ async function disguiseChart(chart: Chart, root: string, committed: Committed, f
 
 /** The flags whose values the repository spells out. */
 function committedSets({ values, config, release }: Side, committed: Committed) {
-  const isListed = config !== undefined && !release.variables && committed.holds(config);
+  const isListed = config !== undefined && !release.tool && committed.holds(config);
   return values.sets.filter(({ flag }) => isListed && flag !== 'set-file');
 }
 
@@ -110,7 +126,7 @@ function committedValues(source: Side, committed: Committed): JsonMap {
   const { files, setFiles, sets } = source.values;
   const merged = files
     .filter(({ content }) => committed.holds(content))
-    .reduce((all, file) => mergeValues(all, file.values), {});
+    .reduce((all, file) => mergeValues(all, file.values), source.release.given?.known ?? {});
   const texts = new Map(
     [...setFiles].flatMap(([name, content]) => (committed.holds(content) ? [[name, content.toString()]] : [])),
   );
@@ -137,7 +153,7 @@ export async function twinOf(
     isChoice: choicesOf(chart),
     isDeclared: declaredBy(publicValues),
     encrypted: new Set(values.encrypted.map(({ value }) => String(value))),
-    variables: release.variables,
+    variables: release.given?.known ? undefined : release.given?.variables,
   };
   const { twin, privateTexts, declaredTexts, trackedWords } = await disguiseValues(given, rules, committed);
 

@@ -3,18 +3,19 @@ import type { Matcher } from '../model/match.ts';
 import { isCrd, kindsDefinedBy, typeOf } from '../model/objects/kinds.ts';
 import type { ReleasePlan, ResourcePlan } from '../model/plan.ts';
 import { hasEffect } from '../model/report.ts';
-import { type ReleaseObjects, releaseObjectsOf, type Snapshot, type Upgrade } from '../model/snapshot.ts';
+import { createsCrds, type ReleaseObjects, releaseObjectsOf, type Snapshot, type Upgrade } from '../model/snapshot.ts';
 import type { Encrypted, ValuesPlan } from '../model/values.ts';
 import { withInstallChecksums } from './diff/checksums.ts';
 import { flagNoise } from './diff/noise.ts';
 import { planValues } from './diff/values.ts';
+import { withoutUpgrade } from './idle.ts';
 import { planResources } from './resources.ts';
 
 const USED_BY_PODS = /^(Secret|ConfigMap|ServiceAccount|PersistentVolumeClaim|(Storage|Priority|Runtime)Class)$/;
 
 /** What a release puts in the cluster that others may need: kinds, namespaces, and new objects that pods refer to. */
 function providedBy({ head, upgrade }: ReleaseObjects, resources: ResourcePlan[]): string[] {
-  const docs = [...head.objects, ...(upgrade.operation === 'install' ? head.crds : [])];
+  const docs = [...head.objects, ...(createsCrds(upgrade) ? head.crds : [])];
   return [
     ...docs.filter(isCrd).flatMap((crd) => kindsDefinedBy(crd.body).map(typeOf)),
     ...docs.filter((doc) => typeOf(doc) === 'v1/Namespace').map((doc) => `namespace/${doc.name}`),
@@ -53,6 +54,7 @@ export function planRelease(snapshot: Snapshot, ignore: Matcher[] = []): Release
   const objects = releaseObjectsOf(snapshot.objects);
   const values = objects.upgrade.operation === 'upgrade' ? compareValues(snapshot.values) : undefined;
   let planned = planResources(objects);
+  if (objects.upgrade.isIdle) planned = withoutUpgrade(planned, objects.upgrade);
   if (snapshot.isFirstUpgradeOfLookup)
     planned = withInstallChecksums(planned, values, objects.base.standIn ? 'pr' : 'undeployed');
   const subject = { environment: snapshot.environment, release: snapshot.name };

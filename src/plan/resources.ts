@@ -6,7 +6,7 @@ import { belongsTo, isKept, owningRelease, withOwnership } from '../model/object
 import { isUntouched } from '../model/objects/untouched.ts';
 import { type ResourcePlan, runsNow } from '../model/plan.ts';
 import type { Action, Cause } from '../model/report.ts';
-import type { ReleaseObjects } from '../model/snapshot.ts';
+import { createsCrds, type ReleaseObjects, writesCrds } from '../model/snapshot.ts';
 import { causeOf, versionsOf } from './diff/cause.ts';
 import { planUpdate } from './update.ts';
 import { checkNew, checkShape, checkValues } from './validate.ts';
@@ -136,7 +136,7 @@ function planHook(counterparts: Counterparts, sets: ReleaseObjects): ResourcePla
   ];
 }
 
-/** An install creates what `crds/` holds, and server-side it applies it too. An upgrade never touches it. */
+/** An install creates what `crds/` holds, and server-side it applies it too. Helm's upgrade never touches it. */
 function planCrd(counterparts: Counterparts, sets: ReleaseObjects): ResourcePlan[] {
   const { upgrade } = sets;
   const { head, base } = counterparts;
@@ -144,23 +144,24 @@ function planCrd(counterparts: Counterparts, sets: ReleaseObjects): ResourcePlan
   const { doc } = head;
   const live = sets.liveOf(doc);
   const installs = upgrade.operation === 'install';
-  const applies = installs && upgrade.method === 'server-side';
+  const applies = writesCrds(upgrade);
   if (live === 'unknown' && !installs && base?.doc.body === doc.body) return [];
 
   let plan: ResourcePlan;
   if (live === 'absent' || (live === 'unknown' && (installs || !base)))
     plan = planCreate({ base, head }, sets, doc.body);
   else {
+    const writing = upgrade.method === 'server-side' ? 'server-side' : 'replace';
     const how = {
       ...upgrade,
-      method: applies ? 'server-side' : 'client-side',
+      method: applies ? writing : 'client-side',
       migrating: false,
       settled: false,
     } as const;
     const update = { live: isMap(live) ? live : undefined, target: doc.body, form: sets.kindSchemaOf(doc) };
     plan = planUpdate({ ...update, counterparts: { base, head, stored: isMap(live) ? undefined : base?.doc } }, how);
   }
-  if (applies || (installs && plan.action === 'create')) return [{ ...plan, fromCrdsFolder: true }];
+  if (applies || (createsCrds(upgrade) && plan.action === 'create')) return [{ ...plan, fromCrdsFolder: true }];
   const note = 'from crds/, never applied by an upgrade';
   return [{ ...plan, action: 'none', request: undefined, problems: [], fromCrdsFolder: true, note }];
 }

@@ -27,7 +27,7 @@ function outcomeOf(report: Report): string {
   const removed = shareWhere(report, (release) => release.status === 'removed');
   if (removed) return `${removed} left the repository`;
   const uncompared = shareWhere(report, (release) => release.uncompared);
-  if (uncompared) return `${uncompared} may change: encrypted values could not be compared`;
+  if (uncompared) return `${uncompared} may change: some values could not be compared`;
   return report.releases.length
     ? `no changes to ${count(report.releases.length, 'release')}`
     : 'no release is affected';

@@ -25,7 +25,9 @@ const WORDS = `
   syntax t tab tag template templates text than that the this to token too top tpl trailing true type types unable unclosed
   undefined unexpected unicode uninitialized unknown unmarshal unmarshaling unrecognized unsupported unterminated upgrade
   uri url use used using utf valid validate validating validation vals value values var variable version violates want was
-  were when where which while whitespace with within without wrong yaml yml zero releaseutil don
+  were when where which while whitespace with within without wrong yaml yml zero releaseutil don accumulate accumulating accumulation add added already apply
+  builtin credentials decrypt defines deps doesn download downloaded evalsymlink forbidden id kustomization kustomize lstat missing
+  patch patches registered refused remove replace security selector stderr target transformer tried unauthorized unique
 `;
 
 const wording = new Set(WORDS.trim().split(/\s+/));

@@ -121,7 +121,8 @@ export async function fromCluster(
   const matches = [...groupBy(charts, nameOf)].map(([name, group]) => matchCharts(name, group, inventory));
   const gaps = matches.flatMap((match) => match.gaps);
   if (inventory?.limitedTo) gaps.push({ type: 'one-namespace-searched', namespace: inventory.limitedTo });
-  const withDefaults = (target: Target) =>
-    target.head ? { ...target, head: request.settings.trust.withDefaults(target.head) } : target;
+  const { trust } = request.settings;
+  const withDefaults = ({ head, base }: Target) =>
+    ({ head: head && trust.withDefaults(head), base: base && trust.withDefaults(base) }) as Target;
   return { targets: matches.flatMap((match) => match.targets).map(withDefaults), gaps };
 }

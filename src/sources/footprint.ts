@@ -49,11 +49,12 @@ export class Footprints {
     });
   }
 
-  /** Values files, `--set-file` files and the post-renderer. */
-  async ofInputs({ values, args }: Release): Promise<Set<string>> {
+  /** Values files, `--set-file` files, the post-renderer, and what its tool reads for it. */
+  async ofInputs({ values, args, listed }: Release): Promise<Set<string>> {
     const { postRenderer } = args.privileged;
     const files = [
-      ...values.filter((entry) => typeof entry === 'string'),
+      ...values,
+      ...(listed?.inputs ?? []),
       ...setFiles(args.sets),
       ...(postRenderer?.includes('/') ? [postRenderer] : []),
     ];

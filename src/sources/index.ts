@@ -8,13 +8,16 @@ import { releaseLabel } from '../model/report.ts';
 import { fromCluster } from './cluster.ts';
 import { fromConfig } from './config.ts';
 import { unplannedCharts, unreadSubmodules, unusedValuesFiles } from './coverage.ts';
+import { fromFlux } from './flux.ts';
 import { Footprints } from './footprint.ts';
 import { fromHelmfiles } from './helmfile.ts';
 import { affected, pairReleases, placeKey } from './select.ts';
 import { isInScope, type Listing, type PlanRequest, type Source } from './source.ts';
+import { fromTerraform } from './terraform.ts';
+import { unlistedReleases } from './unlisted.ts';
 
 /** Every way in which a repository can list its releases. */
-const SOURCES: Source[] = [fromConfig, fromHelmfiles];
+const SOURCES: Source[] = [fromConfig, fromHelmfiles, fromFlux, fromTerraform];
 
 /** The releases that a run plans, and the changes that none of them covers. */
 export interface Selection {
@@ -48,13 +51,32 @@ function checkDistinct(releases: Release[], engine: Engine): void {
   );
 }
 
+/** Has each source complete its own releases. A base side that cannot be completed is unknown, which is no error. */
+async function finishTargets(targets: Target[], listings: Listing[], request: PlanRequest): Promise<Selection> {
+  const wanted = new Set(targets.flatMap(({ head, base }) => (head && isInScope(request, head) ? [head, base] : [])));
+  const finished = new Map<Release, Release | Gap>();
+  const finishing = listings.map(async (listing) => {
+    const own = [...new Set([...listing.head, ...listing.base])].filter((release) => wanted.has(release));
+    const results = own.length ? await listing.finish?.(own) : undefined;
+    for (const [i, result] of (results ?? []).entries()) finished.set(own[i] as Release, result);
+  });
+  await Promise.all(finishing);
+  const selection: Selection = { targets: [], gaps: [] };
+  for (const target of targets) {
+    const [head, base] = [target.head, target.base].map((release) => release && (finished.get(release) ?? release));
+    if (head && 'type' in head) selection.gaps.push(head);
+    else selection.targets.push({ head, base: base && 'type' in base ? undefined : base } as Target);
+  }
+  return selection;
+}
+
 /** The listed releases that the change affects, each with no more access than the base branch gives it. */
 async function affectedTargets(
   listings: Listing[],
   footprints: Footprints,
   request: PlanRequest,
   engine: Engine,
-): Promise<Target[]> {
+): Promise<Selection> {
   const head = listings.flatMap((listing) => listing.head);
   const base = listings.flatMap((listing) => listing.base);
   checkDistinct(
@@ -66,18 +88,21 @@ async function affectedTargets(
   const homes = new Set(base.map(homeOf));
   const restrict = (target: Target): Target => {
     if (!target.head || !isInScope(request, target.head)) return target;
+    const { trust } = request.settings;
     return {
-      ...target,
-      head: request.settings.trust.restrict(target.head, target.base, homes.has(homeOf(target.head))),
+      head: trust.restrict(target.head, target.base, homes.has(homeOf(target.head))),
+      base: target.base?.tool ? trust.withDefaults(target.base) : target.base,
     };
   };
-  return (request.all ? pairs : await affected(pairs, request.workspace, footprints)).map(restrict);
+  const selected = request.all ? pairs : await affected(pairs, request.workspace, footprints);
+  const { targets, gaps } = await finishTargets(selected, listings, request);
+  return { targets: targets.map(restrict), gaps };
 }
 
 async function uncoveredFiles(listings: Listing[], footprints: Footprints, { workspace }: PlanRequest): Promise<Gap[]> {
   if (listings.some((listing) => listing.isIncomplete)) return [];
   const releases = listings.flatMap((listing) => listing.head);
-  const gaps: Gap[] = [];
+  const gaps = await unlistedReleases(workspace, listings);
   for (const file of await unusedValuesFiles(workspace, releases, footprints)) {
     const readers = await Promise.all(listings.map((listing) => listing.reads?.(file)));
     if (!readers.includes(true)) gaps.push({ type: 'unused-values-file', file });
@@ -93,7 +118,7 @@ export async function selectReleases(request: PlanRequest, engine: Engine): Prom
   const listings = await Promise.all(SOURCES.map((source) => source(request, engine)));
   checkEnvironments(request, listings);
   const footprints = new Footprints(request.workspace.head);
-  const listedTargets = await affectedTargets(listings, footprints, request, engine);
+  const { targets: listedTargets, gaps: unfinished } = await affectedTargets(listings, footprints, request, engine);
   const found = listings.some((listing) => listing.isInUse)
     ? undefined
     : await fromCluster(request, footprints, engine);
@@ -111,6 +136,7 @@ export async function selectReleases(request: PlanRequest, engine: Engine): Prom
   ];
   const gaps = [
     ...listings.flatMap((listing) => listing.gaps ?? []),
+    ...unfinished,
     ...(found?.gaps ?? []),
     ...(await uncoveredFiles(listings, footprints, request)),
     ...request.settings.trust.gaps,

@@ -1,68 +1,16 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { toolPath } from '../../scripts/tools.mjs';
-import { chartFile, configMap, crdFile, newTag, template, VALUES, web } from '../support/charts.mjs';
-import { changesOf, cluster, helms, newPlace, rulesOf, scenario, writesOf } from '../support/lab.mjs';
+import { chartFile, configMap, crdFile, newTag, VALUES, web } from '../support/charts.mjs';
+import { changesOf, helms, newPlace, scenario, writesOf } from '../support/lab.mjs';
 import { startSite } from '../support/proxy.mjs';
-import { daemon, freePorts, waitUntil, writeTree } from '../support/system.mjs';
+import { helmOk, chartIndex as index, LOGIN, publishCharts, versions } from '../support/published.mjs';
+import { writeTree } from '../support/system.mjs';
 
 const CHART = 'charts/web/Chart.yaml';
-const LOGIN = 'user:Registry5pass';
-const versions = ['1.0.0', '1.1.0', '2.0.0'];
 const depending = (...dependencies) => ({ [CHART]: chartFile('$NS', { dependencies }) });
-const archives = {};
-let [registry, stopRegistry, logins] = [];
-
-async function helmOk(args, options) {
-  const result = await cluster.helm(4, args, options);
-  expect(result, result.err).toMatchObject({ code: 0 });
-  return result.out;
-}
-
-const index = (listed) =>
-  stringify({
-    apiVersion: 'v1',
-    entries: { db: listed.map((version) => ({ apiVersion: 'v2', name: 'db', version, urls: [`db-${version}.tgz`] })) },
-  });
-const startRepository = (auth) => startSite({ ...archives, '/index.yaml': index(versions) }, auth);
-
-beforeAll(async () => {
-  const { folder } = await newPlace();
-  const [port] = await freePorts(1);
-  registry = `127.0.0.1:${port}`;
-  logins = { HELM_REGISTRY_CONFIG: path.join(folder, 'logins.json') };
-  writeTree(folder, {
-    'hash/Chart.yaml': chartFile('hash'),
-    'hash/templates/a.yaml': `a: {{ htpasswd "${LOGIN.replace(':', '" "')}" }}`,
-  });
-  writeTree(folder, {
-    htpasswd: /a: (.*)/.exec(await helmOk(['template', 'hash'], { cwd: folder }))[1],
-    'logins.json': JSON.stringify({ auths: { [registry]: { auth: btoa(LOGIN) } } }),
-    'registry.yaml': stringify({
-      version: '0.1',
-      storage: { inmemory: {} },
-      http: { addr: registry },
-      auth: { htpasswd: { realm: 'test', path: 'htpasswd' } },
-    }),
-  });
-  stopRegistry = daemon(toolPath('docker-registry'), ['serve', 'registry.yaml'], { cwd: folder });
-  await waitUntil('the registry', () => fetch(`http://${registry}/v2/`));
-  for (const version of versions) {
-    writeTree(folder, {
-      'db/Chart.yaml': chartFile('db', { version }),
-      'db/templates/a.yaml': configMap('x{{ .Chart.Name }}', { version: 'v{{ .Chart.Version }}' }),
-    });
-    await helmOk(['package', 'db'], { cwd: folder });
-    await helmOk(['push', `db-${version}.tgz`, `oci://${registry}/charts`, '--plain-http'], {
-      cwd: folder,
-      env: logins,
-    });
-    archives[`/db-${version}.tgz`] = fs.readFileSync(path.join(folder, `db-${version}.tgz`));
-  }
-});
-afterAll(() => stopRegistry());
+const { archives, registry, logins, startRepository } = await publishCharts();
 
 const versionsIn = (job) => changesOf(job.release).map(({ before, after }) => `${before} ${after}`);
 
@@ -203,68 +151,5 @@ describe.concurrent.each(helms)('Helm %i', (helm) => {
     expect(writesOf((await run()).release)).toEqual(['update Deployment/web']);
     await pr.push(config, 'main');
     expect((await run()).comment).toMatch(/\+ +- port: 81\n/);
-  });
-
-  describe('helmfile', () => {
-    const PATH = [toolPath(`helm${helm}`), toolPath('helmfile'), '/usr/bin/git', '/bin/sh']
-      .map(path.dirname)
-      .join(path.delimiter);
-    const helmfile = (more = '') => `environments: {prod: {values: [../env/prod.yaml]}}
----
-releases:
-  - name: web
-    namespace: $NS
-    chart: ../charts/web
-    values: [../web.yaml.gotmpl]
-    set: [{name: image.tag, value: '{{ env "TAG" | default "none" }}{{ env "OTHER" }}'}]
-${more}`;
-    const base = {
-      ...web,
-      'helmfile.d/a.yaml.gotmpl': helmfile(),
-      'env/prod.yaml': 'size: 2\n',
-      'web.yaml.gotmpl': 'replicas: {{ .Values.size }}\n',
-    };
-    const config = (more) => ({
-      releases: [],
-      helmfiles: [{ path: 'helmfile.d', environment: 'prod', 'pass-env': ['T*G'], ...more }],
-    });
-    const env = { PATH, TAG: '1.0.0', OTHER: 'leaked' };
-
-    test('gives releases and values for both sides, and gets only the variables in pass-env', async () => {
-      const job = await (await open({ base, config: config(), head: { 'env/prod.yaml': 'size: 4\n' } })).run(
-        {},
-        { env },
-      );
-      expect(changesOf(job.release)).toMatchObject([{ path: 'spec.replicas', after: 4, cause: 'pr' }]);
-      expect([job.release.environment, rulesOf(job)]).toEqual(['prod', []]);
-    });
-
-    test('installed: false is an uninstall', async () => {
-      const job = await (
-        await open({ base, config: config(), head: { 'helmfile.d/a.yaml.gotmpl': helmfile('    installed: false\n') } })
-      ).run({ 'fail-on': 'delete' }, { env });
-      expect([job.code, job.release.status, writesOf(job.release)]).toEqual([
-        1,
-        'removed',
-        ['delete Deployment/web', 'delete Service/web'],
-      ]);
-    });
-
-    test('does not run unless a watched file changes, and its failure is an error', async () => {
-      const broken = { ...base, 'web.yaml.gotmpl': '{{ .Values.missing }}' };
-      const pr = await open({
-        base: broken,
-        deployed: false,
-        config: config({ watch: ['charts/**'] }),
-        head: { 'README.md': 'x' },
-      });
-      expect((await pr.run({}, { env })).code).toBe(0);
-      await pr.push({ [template('more')]: '' });
-      expect(await pr.run({}, { env })).toMatchObject({
-        code: 1,
-        outputs: { changed: 'true' },
-        comment: expect.stringContaining('helmfile failed'),
-      });
-    });
   });
 });

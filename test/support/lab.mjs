@@ -96,3 +96,34 @@ export async function scenario({
 }
 
 export const DEPLOYMENT = '/apis/apps/v1/~/deployments/web';
+
+const WATCHED = {
+  ConfigMap: '/api/v1/~/configmaps',
+  Service: '/api/v1/~/services',
+  Deployment: '/apis/apps/v1/~/deployments',
+};
+
+async function objectsIn(ns) {
+  const objects = new Map();
+  for (const [kind, route] of Object.entries(WATCHED)) {
+    const { items } = await cluster.must('GET', route.replace('/~/', `/namespaces/${ns}/`));
+    for (const { metadata, data, spec } of items)
+      objects.set(`${kind}/${metadata.name}`, JSON.stringify([metadata.labels, metadata.annotations, data, spec]));
+  }
+  return objects;
+}
+
+/** What a real deploy writes in a namespace, in the form of `writesOf`. */
+export async function writesBy(ns, deploy) {
+  const before = await objectsIn(ns);
+  await deploy();
+  const after = await objectsIn(ns);
+  const actionOn = (id) => {
+    if (!before.has(id)) return 'create';
+    return after.has(id) ? 'update' : 'delete';
+  };
+  const ids = [...new Set([...before.keys(), ...after.keys()])].filter((id) => before.get(id) !== after.get(id));
+  return ids.map((id) => `${actionOn(id)} ${id}`).sort();
+}
+
+export const allWritesOf = (job) => job.report.releases.flatMap(writesOf).sort();

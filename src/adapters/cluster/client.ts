@@ -239,7 +239,7 @@ export class Client {
     type: string,
     body: unknown,
   ): Promise<Reply> {
-    const search = new URLSearchParams({ ...query, fieldManager: 'helm', dryRun: 'All' });
+    const search = new URLSearchParams({ fieldManager: 'helm', ...query, dryRun: 'All' });
     return this.#send(
       { method, route: `${route}?${search}`, headers: { 'content-type': type }, body: toJson(body) },
       false,

@@ -2,6 +2,7 @@ import { cached } from '../../model/data/collections.ts';
 import { getList, getText, type JsonMap } from '../../model/data/json.ts';
 import { kindInfo, type Verdict } from '../../model/facts.ts';
 import type { KindInfo } from '../../model/objects/kinds.ts';
+import { writerOf } from '../../model/objects/managed-fields.ts';
 import { groupOf, isSecret } from '../../model/objects/manifest.ts';
 import type { ResourcePlan } from '../../model/plan.ts';
 import type { Upgrade } from '../../model/snapshot.ts';
@@ -64,7 +65,8 @@ export class DryRuns {
     return verdictOf(reply, workload);
   }
 
-  async confirm(plan: ResourcePlan, kind: KindInfo, { method, migrating, forceConflicts }: Upgrade): Promise<Verdict> {
+  async confirm(plan: ResourcePlan, kind: KindInfo, upgrade: Upgrade): Promise<Verdict> {
+    const { method, migrating, forceConflicts } = upgrade;
     const { namespace, name } = plan.doc;
     const { target, merged } = plan.request ?? {};
     const applies = method === 'server-side';
@@ -80,7 +82,7 @@ export class DryRuns {
         return this.#client.dryRun(
           'PATCH',
           route,
-          { force, fieldValidation: 'Strict' },
+          { force, fieldManager: writerOf(upgrade), fieldValidation: 'Strict' },
           'application/apply-patch+yaml',
           target,
         );

@@ -137,12 +137,13 @@ export class Tree {
     return !this.#overlay?.entries.has(link) && !existsSync(path.resolve(this.root, link));
   }
 
-  /** The files of a name at any depth below a folder. */
-  find(folder: string, name: string): string[] {
+  /** The files of a name, or whose name fits a pattern, at any depth below a folder. */
+  find(folder: string, name: string | RegExp): string[] {
     return [...this.list(folder)].flatMap(([entry, type]) => {
       const here = posix.join(folder, entry);
-      if (type === 'folder') return this.find(here, name);
-      return entry === name ? [here] : [];
+      if (type === 'folder') return entry === 'node_modules' ? [] : this.find(here, name);
+      const fits = typeof name === 'string' ? entry === name : name.test(entry);
+      return fits ? [here] : [];
     });
   }
 
@@ -161,8 +162,10 @@ export class Tree {
     return old ?? readFileSync(onDisk);
   }
 
-  /** A copy on disk, for programs from the repository, which may write to it. */
-  readonly checkOut = once(async (): Promise<string> => {
+  /** A copy on disk, for programs from the repository, which may write to it. They all share it. */
+  readonly checkOut = once(() => this.copy());
+
+  async copy(): Promise<string> {
     if (!this.#confined) return this.root;
     const copy = scratchPath('tree');
     const entries = this.#overlay?.entries ?? new Map<string, BaseEntry>();
@@ -185,5 +188,5 @@ export class Tree {
       else writeFileSync(target, content, { mode: entry.executable ? 0o755 : 0o644 });
     }
     return copy;
-  });
+  }
 }

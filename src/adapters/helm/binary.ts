@@ -23,9 +23,14 @@ export const withoutPlugins = (): NodeJS.ProcessEnv => ({ ...scrubbedEnv(), HELM
 /** Rendering is bound by the processor, so more processes than cores only cost memory. */
 export const renderSlot = pLimit(availableParallelism() + 1);
 
-export async function runHelm(path: string, args: string[], options: RunOptions): Promise<string> {
+/** `withLog` adds what helm wrote to standard error. */
+export async function runHelm(
+  path: string,
+  args: string[],
+  options: RunOptions & { withLog?: boolean },
+): Promise<string> {
   const { ok, out, err } = await run(path, args, { ...options, env: { ...options.env, ...goTuning } });
-  if (ok) return out.toString();
+  if (ok) return out.toString() + (options.withLog ? err : '');
   const message = err
     .slice(Math.max(0, err.search(/^Error: /m)))
     .replace(/^Error: ((UPGRADE|INSTALLATION) FAILED: )?|\s*Use --debug flag.*/g, '');

@@ -3,8 +3,8 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import type { TarEntry } from 'modern-tar';
 import { decodeText } from '../../model/bytes.ts';
 import { cached, groupBy } from '../../model/data/collections.ts';
-import { buildMap, get, getList, getMap, getText, isMap, type JsonMap } from '../../model/data/json.ts';
-import { parseYaml } from '../../model/data/yaml.ts';
+import { buildMap, equal, get, getList, getMap, getText, isMap, type JsonMap } from '../../model/data/json.ts';
+import { parseYaml, toYaml } from '../../model/data/yaml.ts';
 import { FileError, messageOf } from '../../model/errors.ts';
 import { inMiB, limits } from '../../model/limits.ts';
 import { mergeValues } from '../../model/values.ts';
@@ -17,6 +17,18 @@ export interface Chart extends Metadata {
   subcharts: Chart[];
   /** Its folder in the repository, if it has one. */
   folder?: string;
+  /** A tool made it from the repository, and perhaps from private inputs. */
+  isBuilt?: boolean;
+  /** Of its manifest in an OCI registry. */
+  digest?: string;
+}
+
+/** The chart with other fields in its `Chart.yaml`, as `helm package --version` makes it. */
+export function withMetadata(chart: Chart, fields: JsonMap): Chart {
+  const raw = { ...chart.raw, ...fields };
+  if (equal(raw, chart.raw)) return chart;
+  const files = new Map(chart.files).set('Chart.yaml', Buffer.from(toYaml(raw)));
+  return { ...chart, raw, files, version: String(raw.version) };
 }
 
 export async function chartFromFiles(all: Map<string, Buffer>, label: string, folder?: string): Promise<Chart> {

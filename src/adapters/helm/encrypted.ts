@@ -1,13 +1,16 @@
 import { digest } from '../../model/bytes.ts';
 import { isMap, type Json, type JsonMap, type Maybe, mapValues, without } from '../../model/data/json.ts';
 import { at } from '../../model/data/path.ts';
-import type { Encrypted } from '../../model/values.ts';
+import { type Encrypted, MARK } from '../../model/values.ts';
 import type { Key } from './set-flags.ts';
 
-/** SOPS ciphertext, or a reference that helmfile would resolve in a vault. */
-const SEALED = /^(ENC\[AES256_GCM,|(secret)?ref\+\w+:\/\/)/;
+export const isCiphertext = (text: string): boolean => text.startsWith('ENC[AES256_GCM,');
 
-const isComment = (value: Json) => typeof value === 'string' && SEALED.test(value) && value.endsWith('type:comment]');
+/** SOPS ciphertext, a reference into a vault, or text with a mark in it. */
+export const isSealed = (text: string): boolean =>
+  isCiphertext(text) || /^(secret)?ref\+\w+:\/\//.test(text) || text.includes(MARK);
+
+const isComment = (value: Json) => typeof value === 'string' && isCiphertext(value) && value.endsWith('type:comment]');
 
 export const isSopsFile = ({ sops }: JsonMap): boolean => isMap(sops) && ('mac' in sops || 'lastmodified' in sops);
 
@@ -22,7 +25,7 @@ export interface Substitutes {
 function standIn(key: Key, ciphertext: string): Json {
   if (ciphertext.endsWith('type:bool]')) return false;
   const hash = digest(JSON.stringify(key));
-  if (/type:(int|float)\]$/.test(ciphertext)) return 10_000 + (Number.parseInt(hash.slice(0, 6), 16) % 20_000);
+  if (/type:(int|float)\]$|-number$/.test(ciphertext)) return 10_000 + (Number.parseInt(hash.slice(0, 6), 16) % 20_000);
   return `sops${hash.slice(0, 28)}`;
 }
 
@@ -45,7 +48,7 @@ export function unseal(sealed: JsonMap, substitutes: Substitutes): { values: Jso
       return value.filter((item) => !isComment(item)).map((item, i) => open(item, [...key, i]) ?? null);
     }
     if (isMap(value)) return mapValues(value, (child, name) => open(child, [...key, name]));
-    if (typeof value !== 'string' || !SEALED.test(value)) return value;
+    if (typeof value !== 'string' || !isSealed(value)) return value;
     const opened = substitute(key, value, substitutes);
     encrypted.push({ key, ciphertext: value, ...opened });
     return opened.value;

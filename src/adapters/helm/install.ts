@@ -23,6 +23,7 @@ const PINNED_HELM_CHECKSUMS: Record<string, string> = {
   'windows-arm64': 'e740e4c19b6e2a0b428f7a52c38b7f0b092f0c43ac49870537d7e7fac9cedc07',
 };
 const PINNED_HELMFILE = '1.5.2';
+const PINNED_KUSTOMIZE = '5.8.1';
 
 interface Platform {
   os: string;
@@ -117,17 +118,27 @@ export async function provideHelm(
   return helm;
 }
 
-export async function provideHelmfile(
-  mirror = 'https://github.com/helmfile/helmfile/releases/download',
-): Promise<string> {
-  const stem = `${mirror.replace(/\/+$/, '')}/v${PINNED_HELMFILE}/helmfile_${PINNED_HELMFILE}`;
-  const url = `${stem}_${thisPlatform.os}_${thisPlatform.arch}.tar.gz`;
-  const member = executable('helmfile', thisPlatform);
-  return (
-    findProgram('helmfile') ??
-    install(
-      { tool: 'helmfile', version: PINNED_HELMFILE, url, checksumsUrl: `${stem}_checksums.txt`, member },
-      thisPlatform,
-    )
-  );
+const PROGRAMS = {
+  helmfile(mirror = 'https://github.com/helmfile/helmfile/releases/download') {
+    const stem = `${mirror}/v${PINNED_HELMFILE}/helmfile_${PINNED_HELMFILE}`;
+    return { version: PINNED_HELMFILE, stem, checksumsUrl: `${stem}_checksums.txt`, isZip: false };
+  },
+  kustomize(mirror = 'https://github.com/kubernetes-sigs/kustomize/releases/download') {
+    const folder = `${mirror}/kustomize%2Fv${PINNED_KUSTOMIZE}`;
+    const stem = `${folder}/kustomize_v${PINNED_KUSTOMIZE}`;
+    return {
+      version: PINNED_KUSTOMIZE,
+      stem,
+      checksumsUrl: `${folder}/checksums.txt`,
+      isZip: thisPlatform.os === 'windows',
+    };
+  },
+};
+
+/** The one on PATH, or else a verified download. */
+export async function provideProgram(tool: keyof typeof PROGRAMS, mirror: string | undefined): Promise<string> {
+  const { version, stem, checksumsUrl, isZip } = PROGRAMS[tool](mirror?.replace(/\/+$/, ''));
+  const url = `${stem}_${thisPlatform.os}_${thisPlatform.arch}.${isZip ? 'zip' : 'tar.gz'}`;
+  const member = executable(tool, thisPlatform);
+  return findProgram(tool) ?? install({ tool, version, url, checksumsUrl, member }, thisPlatform);
 }

@@ -3,11 +3,17 @@ import { weaklyCached } from '../../model/data/collections.ts';
 import { FileError } from '../../model/errors.ts';
 import { inMiB, limits } from '../../model/limits.ts';
 import { isRemote, type Release } from '../../model/release.ts';
-import type { Tree } from '../git/tree.ts';
+import { Tree } from '../git/tree.ts';
 import { type Chart, chartFromArchive, chartFromFiles } from './chart.ts';
 import { listChartFiles } from './chart-files.ts';
-import type { Downloads } from './downloads.ts';
+import type { Access, Downloads } from './downloads.ts';
 import { localDependency } from './metadata.ts';
+
+/** A chart whose folders mean nothing to the reader, because they are not the repository's. */
+function detached(chart: Chart, isBuilt: boolean): Chart {
+  if (chart.folder === undefined) return chart;
+  return { ...chart, folder: undefined, isBuilt, subcharts: chart.subcharts.map((sub) => detached(sub, isBuilt)) };
+}
 
 /** Reads charts from one tree and builds their dependencies in memory, as `helm dependency build` would on disk. */
 export class ChartLoader {
@@ -33,7 +39,7 @@ export class ChartLoader {
     return chartFromFiles(files, folder, folder);
   }
 
-  async #build(chart: Chart, pull: string[], above: string[]): Promise<Chart> {
+  async #build(chart: Chart, pull: Access, above: string[]): Promise<Chart> {
     const { folder } = chart;
     if (folder === undefined || !(chart.dependencies.length || chart.subcharts.length)) return chart;
     const chartFile = posix.join(folder, 'Chart.yaml');
@@ -92,12 +98,16 @@ export class ChartLoader {
     return weaklyCached(this.#read, real, read);
   }
 
-  async #local(where: string, pull: string[], above: string[]): Promise<Chart> {
+  async #local(where: string, pull: Access, above: string[]): Promise<Chart> {
     return this.#build(await this.#asItIs(where), pull, above);
   }
 
   async load(release: Release): Promise<Chart> {
-    const { pull } = release.args;
+    const pull = { flags: release.args.pull, repositories: release.repositories ?? [] };
+    if (release.built) {
+      const outside = new ChartLoader(new Tree(release.built.folder, { confined: false }), this.#downloads);
+      return detached(await outside.#local('.', pull, []), !release.built.isDownloaded);
+    }
     if (isRemote(release)) return this.#downloads.pull(release, pull);
     const chart = await this.#asItIs(release.chart);
     const isComplete = chart.dependencies.every(({ name }) => chart.subcharts.some((sub) => sub.name === name));

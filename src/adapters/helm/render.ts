@@ -63,9 +63,10 @@ function templateFlags(source: RenderInput, context: RenderContext): string[] {
   const { online } = context;
   const own = capableKinds(source, context).flatMap((kind) => [kind.apiVersion, typeOf(kind)]);
   const served = source.traits.apiQueries.filter((query) => online?.discovery.serves(query) || own.includes(query));
+  const { kubeVersion = OFFLINE_KUBE_VERSION, apiVersions = [] } = source.release;
   return [
-    `--kube-version=${online?.discovery.version.gitVersion ?? OFFLINE_KUBE_VERSION}`,
-    ...served.map((query) => `--api-versions=${query}`),
+    `--kube-version=${online?.discovery.version.gitVersion ?? kubeVersion}`,
+    ...[...served, ...(online ? [] : apiVersions)].map((query) => `--api-versions=${query}`),
     ...(online?.history ? ['--is-upgrade'] : []),
   ];
 }
@@ -184,7 +185,13 @@ async function renderNow(source: RenderInput, context: RenderContext, second: bo
 
 /** The manifest and hooks that an upgrade would apply. A `second` render is for telling what is generated. */
 export async function render(source: RenderInput, context: RenderContext, second = false): Promise<string> {
-  const manifest = await renderSlot(() => renderNow(source, context, second));
+  const { postRender } = source.release;
+  const { online } = context;
+  const own =
+    online && postRender?.rendersAsInstall ? { ...context, online: { ...online, history: undefined } } : context;
+  const rendered = await renderSlot(() => renderNow(source, own, second));
+  const hooks = online?.history?.baseline.hooks.map((hook) => hook.manifest) ?? [];
+  const manifest = postRender ? await renderSlot(() => postRender.run(rendered, hooks)) : rendered;
   if (manifest.length > limits.manifestBytes)
     throw new UserError(`The manifest is over the limit of ${inMiB(limits.manifestBytes)}.`);
   return manifest;

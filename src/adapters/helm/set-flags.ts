@@ -94,3 +94,11 @@ export function applySetFlags(values: JsonMap, sets: SetFlag[], files: Map<strin
   }
   return result;
 }
+
+/** The keys that `--set` gives an integer. */
+export const integerKeys = (sets: SetFlag[]): string[] =>
+  sets
+    .filter(({ flag }) => flag === 'set')
+    .flatMap(assignments)
+    .filter(({ value }) => Number.isInteger(value))
+    .map(({ key }) => key);

@@ -7,7 +7,7 @@ import { scratchFile } from '../system/cleanup.ts';
 import { findProgram, inheritedEnv, run } from '../system/process.ts';
 
 /** The clear text of a SOPS file. Undefined without `sops`, or without a key that opens it. */
-export type Decrypt = (content: Buffer, file: string) => Promise<Buffer | undefined>;
+export type Decrypt = (content: Buffer, file: string, options?: { ignoreMac?: boolean }) => Promise<Buffer | undefined>;
 
 /** How sops exits when it has the key, and the file was edited without it: a bad MAC, value, or their sum. */
 const CORRUPT = [24, 25, 51];
@@ -15,12 +15,12 @@ const CORRUPT = [24, 25, 51];
 export function sopsDecrypter(timeoutSeconds: number): Decrypt {
   const results = new Map<string, Promise<Buffer | undefined>>();
 
-  async function decrypt(content: Buffer, file: string): Promise<Buffer | undefined> {
+  async function decrypt(content: Buffer, file: string, flags: string[]): Promise<Buffer | undefined> {
     const sops = findProgram('sops');
     if (!sops) return undefined;
     const copy = scratchFile(`encrypted${path.extname(file) === '.json' ? '.json' : '.yaml'}`, content);
     const options = { env: inheritedEnv(), timeoutSeconds, maxBytes: limits.valuesBytes };
-    const result = await attempt(run(sops, ['--decrypt', copy], options));
+    const result = await attempt(run(sops, ['--decrypt', ...flags, copy], options));
     if (result instanceof UserError) return undefined;
     if (CORRUPT.includes(result.status ?? 0)) {
       throw new FileError(
@@ -32,5 +32,6 @@ export function sopsDecrypter(timeoutSeconds: number): Decrypt {
     return result.ok ? result.out : undefined;
   }
 
-  return (content, file) => cached(results, digest(content), () => decrypt(content, file));
+  return (content, file, options) =>
+    cached(results, digest(content), () => decrypt(content, file, options?.ignoreMac ? ['--ignore-mac'] : []));
 }

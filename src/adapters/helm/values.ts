@@ -1,10 +1,11 @@
-import { isEmpty, type JsonMap, toJson } from '../../model/data/json.ts';
+import { isEmpty, type JsonMap } from '../../model/data/json.ts';
 import { at, keysBeforeList } from '../../model/data/path.ts';
+import { toYaml } from '../../model/data/yaml.ts';
 import { FileError } from '../../model/errors.ts';
 import type { SetFlag } from '../../model/helm-args.ts';
 import { limits } from '../../model/limits.ts';
 import { type Release, setFlagFor } from '../../model/release.ts';
-import { type Encrypted, mergeValues } from '../../model/values.ts';
+import { type Encrypted, type GivenValues, mergeValues } from '../../model/values.ts';
 import type { Tree } from '../git/tree.ts';
 import { scratchFile } from '../system/cleanup.ts';
 import { parseValues } from './chart.ts';
@@ -39,8 +40,17 @@ interface Context extends Substitutes {
   decrypt: Decrypt;
 }
 
-async function readLayer(source: string | JsonMap, context: Context): Promise<Layer> {
-  if (typeof source !== 'string') return unseal(source, context);
+function givenLayer({ values, secrets, unread }: GivenValues, context: Context): Layer {
+  const opened = unseal(values, context);
+  const encrypted: Encrypted[] = [
+    ...opened.encrypted,
+    ...secrets.map((value) => ({ key: [], ciphertext: '', value, from: 'decryption' as const })),
+    ...unread.map(({ name, id }) => ({ key: [name], ciphertext: id, value: undefined, from: 'deployed' as const })),
+  ];
+  return { values: unread.length ? mergeValues(context.deployed, opened.values) : opened.values, encrypted };
+}
+
+async function readLayer(source: string, context: Context): Promise<Layer> {
   const { tree } = context;
   if (source.includes('://'))
     throw new FileError(source, undefined, 'is not in the repository. Download it in an earlier step.');
@@ -59,7 +69,7 @@ async function readLayer(source: string | JsonMap, context: Context): Promise<La
 /** `context.deployed` is the stored release's own values. */
 export async function loadValues(release: Release, context: Context): Promise<UserValues> {
   const { tree, deployed } = context;
-  const layers: Layer[] = [];
+  const layers = release.given ? [givenLayer(release.given, context)] : [];
   for (const source of release.values) layers.push(await readLayer(source, context));
   const files = new Map<string, Buffer>();
   for (const file of setFiles(release.args.sets)) files.set(file, await tree.read(file, limits.valuesBytes));
@@ -74,6 +84,10 @@ export async function loadValues(release: Release, context: Context): Promise<Us
   const own = Object.entries(release.set).filter(([key]) => !isKept(key));
   const ownSets = [...own.map(([key, value]) => setFlagFor(key, value)), ...release.args.sets];
   const sets = [...ownSets];
+  for (const key of release.given?.integers ?? []) {
+    const value = at(layers[0]?.values, parseKey(key));
+    if (Number.isInteger(value)) sets.push(setFlagFor(key, value));
+  }
 
   // Kept values may be secret, so they go in a file, not on a command line. That file may have to repeat a whole list.
   for (const { key, value = null } of kept) {
@@ -107,10 +121,3 @@ export async function loadValues(release: Release, context: Context): Promise<Us
     ],
   };
 }
-
-/** JSON is YAML, once the characters that YAML forbids or takes for line breaks are escaped. */
-export const toYaml = (values: JsonMap) =>
-  toJson(values).replace(
-    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );

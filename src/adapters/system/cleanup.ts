@@ -48,3 +48,13 @@ export const withoutScratchPaths = (text: string): string =>
 export function exitWhenFlushed(): void {
   process.stdout.write('', () => process.stderr.write('', () => process.exit()));
 }
+
+/** A new scratch folder with these files. */
+export function folderWith(name: string, files: Record<string, string>): string {
+  const folder = scratchFolder(name);
+  for (const [file, content] of Object.entries(files)) {
+    mkdirSync(path.dirname(path.join(folder, file)), { recursive: true });
+    writeFileSync(path.join(folder, file), content);
+  }
+  return folder;
+}

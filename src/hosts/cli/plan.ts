@@ -23,12 +23,12 @@ export async function plan({ last, all, has }: Flags, services: Services): Promi
   const config = given ? path.relative(git.root, path.resolve(given)) : DEFAULT_CONFIG;
   // The user's own working tree is trusted, so its config counts, not the base branch's.
   const settings = await readSettings(workspace, { config, failOn: splitList(all('fail-on').join()) }, false);
-  const helmfile = async () =>
-    findProgram('helmfile') ?? Promise.reject(new UserError('helmfile is not installed, or not on PATH.'));
+  const program = async (name: string) =>
+    findProgram(name) ?? Promise.reject(new UserError(`${name} is not installed, or not on PATH.`));
   const request = {
     workspace,
     settings,
-    helmfile,
+    program,
     environments: splitList(all('environment').join()),
     all: has('all'),
     isChange: hasBase,

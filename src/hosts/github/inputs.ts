@@ -21,7 +21,7 @@ export function readInputs(read: (name: string) => string) {
     kubeContext: read('kube-context') || undefined,
     helmVersion: read('helm-version') || 'auto',
     helmMirror: read('helm-mirror') || undefined,
-    helmfileMirror: read('helmfile-mirror') || undefined,
+    mirrors: { helmfile: read('helmfile-mirror') || undefined, kustomize: read('kustomize-mirror') || undefined },
     config: read('config') || DEFAULT_CONFIG,
     releases: read('releases') || undefined,
     environments,

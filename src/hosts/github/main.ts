@@ -2,10 +2,10 @@ import path from 'node:path';
 import * as core from '@actions/core';
 import { Clusters } from '../../adapters/cluster/cluster.ts';
 import { Kubeconfig } from '../../adapters/cluster/kubeconfig.ts';
-import { provideHelm, provideHelmfile } from '../../adapters/helm/install.ts';
+import { provideHelm, provideProgram } from '../../adapters/helm/install.ts';
 import { sendDebugTo } from '../../adapters/system/debug.ts';
 import { judge } from '../../gate/gate.ts';
-import { once } from '../../model/data/collections.ts';
+import { cached, once } from '../../model/data/collections.ts';
 import { describeError, FileError, UserError } from '../../model/errors.ts';
 import { visible } from '../../model/prose.ts';
 import type { Report } from '../../model/report.ts';
@@ -13,6 +13,7 @@ import { joinReports, planRepository, type Services } from '../../pipeline.ts';
 import { Secrets } from '../../report/secrets.ts';
 import { environmentsIn } from '../../sources/config/load.ts';
 import { readSettings, type Settings } from '../../sources/config/settings.ts';
+import type { PlanRequest } from '../../sources/source.ts';
 import { splitList } from '../options.ts';
 import { readReports } from './files.ts';
 import { type Inputs, readInputs } from './inputs.ts';
@@ -77,7 +78,9 @@ async function planOrMerge(
     core.info(`Using Helm ${found.version} at ${found.path}`);
     return found;
   });
-  const helmfile = once(() => provideHelmfile(inputs.helmfileMirror));
+  const programs = new Map<string, Promise<string>>();
+  const program: PlanRequest['program'] = (name) =>
+    cached(programs, name, () => provideProgram(name, inputs.mirrors[name]));
   const services = {
     ...inputs,
     helm,
@@ -86,7 +89,7 @@ async function planOrMerge(
     mayDecrypt: start.event.pull?.from !== 'fork',
     ...chooseCluster(inputs, start, settings, hide),
   };
-  return planRepository({ ...inputs, workspace, settings, isChange, helmfile }, services);
+  return planRepository({ ...inputs, workspace, settings, isChange, program }, services);
 }
 
 export async function main(start: Start | Error): Promise<void> {

@@ -1,7 +1,7 @@
 import yaml from 'js-yaml';
 import { FileError } from '../errors.ts';
 import { limits } from '../limits.ts';
-import { isMap, isScalar, type Json, type JsonMap, readInteger } from './json.ts';
+import { isMap, isScalar, type Json, type JsonMap, readInteger, toJson } from './json.ts';
 
 const scalar = (tag: string, pattern: RegExp, construct: (text: string) => Json) =>
   new yaml.Type(`tag:yaml.org,2002:${tag}`, {
@@ -107,3 +107,10 @@ export function parseEmbedded(text: string, key: string): { format: 'JSON' | 'YA
     return undefined;
   }
 }
+
+/** JSON is YAML, once the characters that YAML forbids or takes for line breaks are escaped. */
+export const toYaml = (values: Json) =>
+  toJson(values).replace(
+    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );

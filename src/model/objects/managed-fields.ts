@@ -1,6 +1,7 @@
 import { cached } from '../data/collections.ts';
 import { getList, getMap, getText, isEmpty, isMap, type JsonMap, type Maybe, parseJson, toJson } from '../data/json.ts';
 import { type Path, stepInto } from '../data/path.ts';
+import type { Tool } from '../release.ts';
 import { itemKey } from './lists.ts';
 import type { Schema } from './schema.ts';
 
@@ -11,10 +12,14 @@ export interface Owner {
   fields: JsonMap;
 }
 
-export const HELM = 'helm';
+const WRITERS = { helmfile: 'helm', flux: 'helm-controller', terraform: 'terraform-provider-helm' };
 
-/** Helm takes its manager name from its file name. */
-const managerOf = (entry: Maybe) => (getText(entry, 'manager') ?? 'unknown').replace(/^helm(\.exe)?$/, HELM);
+/** The field manager of a release's own writes. */
+export const writerOf = ({ tool }: { tool?: Tool }): string => (tool ? WRITERS[tool] : 'helm');
+
+/** Helm takes its manager name from the name of the program that it is in, which may have a version. */
+const managerOf = (entry: Maybe) =>
+  (getText(entry, 'manager') ?? 'unknown').replace(/^(helm|terraform-provider-helm)(_v\d.*)?(\.exe)?$/, '$1');
 
 export const ownersOf = (live: JsonMap): Owner[] =>
   getList(live, 'metadata', 'managedFields')

@@ -1,7 +1,7 @@
 import { get, isMap, type Json, type Maybe } from '../data/json.ts';
 import type { Live, Upgrade } from '../snapshot.ts';
 import type { Counterparts } from './counterparts.ts';
-import { HELM, ownersOf } from './managed-fields.ts';
+import { ownersOf, writerOf } from './managed-fields.ts';
 import { belongsTo } from './release-marks.ts';
 
 function contains(live: Maybe, chart: Json): boolean {
@@ -18,6 +18,8 @@ export function isUntouched({ stored, head }: Counterparts, live: Live, upgrade:
   if (!head || stored?.body !== head.doc.body || live === 'absent') return false;
   if (live === 'unknown') return true;
   const plain = upgrade.settled && !upgrade.migrating && upgrade.method !== 'replace';
-  const isHelm = ownersOf(live).every((o) => o.manager === HELM && o.applied === (upgrade.method === 'server-side'));
+  const isHelm = ownersOf(live).every(
+    (o) => o.manager === writerOf(upgrade) && o.applied === (upgrade.method === 'server-side'),
+  );
   return plain && isHelm && belongsTo(live, upgrade) && contains(live, head.doc.body);
 }

@@ -33,7 +33,7 @@ function merge(
   { doc, live, stored, target, form }: Write,
   upgrade: Upgrade,
 ): { result: JsonMap; conflicts?: Conflict[]; failure?: PatchError } {
-  if (upgrade.method === 'server-side') return serverSideApply(live, target, form.schema, upgrade.migrating);
+  if (upgrade.method === 'server-side') return serverSideApply(live, target, form.schema, upgrade);
   if (upgrade.method === 'replace') {
     const { uid = '', resourceVersion = '', namespace = '' } = getMap(live, 'metadata');
     return { result: { ...target, metadata: { namespace, ...getMap(target, 'metadata'), uid, resourceVersion } } };
@@ -68,5 +68,6 @@ export function predict(write: Write, upgrade: Upgrade): Prediction {
     const left = (key: string) => get(old, 'data', key) !== undefined && get(now, 'data', key) === undefined;
     intended = { ...next, data: mapValues(getMap(next, 'data'), (value, key) => (left(key) ? undefined : value)) };
   }
-  return { merged, next, intended, conflicts, failure };
+  // Flux's drift correction follows the upgrade, and mends what a two-way patch has left.
+  return { merged, next: upgrade.driftIgnores && !form.secret ? intended : next, intended, conflicts, failure };
 }

@@ -11,9 +11,10 @@ import {
 } from '../../model/data/json.ts';
 import { type Path, stepTo } from '../../model/data/path.ts';
 import { indexItems } from '../../model/objects/lists.ts';
-import { HELM, narrow, type Owner, ownersOf, ownsWhole } from '../../model/objects/managed-fields.ts';
+import { narrow, type Owner, ownersOf, ownsWhole, writerOf } from '../../model/objects/managed-fields.ts';
 import type { Schema } from '../../model/objects/schema.ts';
 import type { Conflict } from '../../model/plan.ts';
+import type { Upgrade } from '../../model/snapshot.ts';
 
 /** Where the server removes the last part of a collection that stays, it leaves a null. */
 const orNull = (merged: Json, before: Json): Json => (isEmpty(merged) && !isEmpty(before) ? null : merged);
@@ -48,10 +49,10 @@ interface Place {
 }
 
 /**
- * Server-side apply as the manager `helm`: what the chart sets wins, and what Helm applied before and nobody else owns
+ * Server-side apply as Helm's field manager: what the chart sets wins, and what Helm applied before and nobody else owns
  * is removed. `migrating` makes Helm's client-side writes its own first, as Helm does when it changes method.
  */
-export function serverSideApply(live: JsonMap, head: JsonMap, root: Schema, migrating: boolean) {
+export function serverSideApply(live: JsonMap, head: JsonMap, root: Schema, upgrade: Upgrade) {
   const conflicts: Conflict[] = [];
 
   const below = (place: Place, key: string, step: Path[number], schema: Schema, isField: boolean): Place => ({
@@ -99,7 +100,7 @@ export function serverSideApply(live: JsonMap, head: JsonMap, root: Schema, migr
   }
 
   const owners = ownersOf(live);
-  const isHelm = (owner: Owner) => owner.manager === HELM && (owner.applied || migrating);
+  const isHelm = (owner: Owner) => owner.manager === writerOf(upgrade) && (owner.applied || upgrade.migrating);
   const place = { path: [], schema: root, helm: owners.filter(isHelm), others: owners.filter((o) => !isHelm(o)) };
   return { result: merge(live, head, { ...place, isField: true }) as JsonMap, conflicts };
 }

@@ -2,7 +2,7 @@ import type { Difference } from '../../model/data/diff.ts';
 import { equalButGenerated } from '../../model/data/generated.ts';
 import { equal, isScalar, type JsonMap } from '../../model/data/json.ts';
 import { at, formatPath, keysBeforeList, type Path } from '../../model/data/path.ts';
-import { HELM, managersAt } from '../../model/objects/managed-fields.ts';
+import { managersAt, writerOf } from '../../model/objects/managed-fields.ts';
 import { groupKind, type Placed } from '../../model/objects/manifest.ts';
 import { belongsTo } from '../../model/objects/release-marks.ts';
 import type { Schema } from '../../model/objects/schema.ts';
@@ -52,7 +52,7 @@ function withDrift(
   { upgrade, schema, versions, before, conflicts }: Evidence,
 ): Change[] {
   const { managers, atomic } = managersAt(live, change.path, schema);
-  const others = managers.filter((manager) => manager !== HELM);
+  const others = managers.filter((manager) => manager !== writerOf(upgrade));
   // If Helm wrote the field last and the chart has not changed it, the server or a webhook respelled it.
   const isRespelled = upgrade.settled && belongsTo(live, upgrade) && managers.length > 0 && !others.length;
   const isDrift = change.cause === 'drift';
@@ -82,12 +82,12 @@ function explainOne(difference: Difference, evidence: Evidence): Change[] {
 }
 
 /** A value that the server picked, such as a node port, goes because of another change, and not as drift. */
-function withSideEffects(changes: Change[], versions: Versions): Change[] {
+function withSideEffects(changes: Change[], { versions, upgrade }: Evidence): Change[] {
   const cause = (['pr', 'undeployed'] as const).find((wanted) => changes.some((change) => change.cause === wanted));
   const isServers = (change: Change) =>
     change.cause === 'drift' &&
     !change.reorder &&
-    !change.drift?.by.some((manager) => manager !== HELM) &&
+    !change.drift?.by.some((manager) => manager !== writerOf(upgrade)) &&
     valuesAt(change, [versions.stored, versions.base, versions.head]).every((value) => value === undefined);
   return changes.map((change) => (cause && isServers(change) ? { ...change, cause, drift: undefined } : change));
 }
@@ -96,6 +96,6 @@ function withSideEffects(changes: Change[], versions: Versions): Change[] {
 export function explain(differences: Difference[], evidence: Evidence): Change[] {
   return withSideEffects(
     differences.flatMap((difference) => explainOne(difference, evidence)),
-    evidence.versions,
+    evidence,
   );
 }

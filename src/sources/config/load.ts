@@ -46,10 +46,19 @@ export interface LoadedConfig extends Config {
   expanded: Release[];
 }
 
+const strangerAt = (entry: Place, name: string, known: string[] = []) =>
+  new Fault([...entry, 'environment'], `names "${name}", which is not one of the environments: ${known.join(', ')}.`);
+
 function checkReferences(config: Config): void {
   for (const [i, { name }] of (config.rules ?? []).entries()) {
     const taken = name in severities || failOnKeywords.includes(name);
     if (taken) throw new Fault(['rules', i, 'name'], `is "${name}", which is built in. Choose another.`);
+  }
+  const known = config.environments && Object.keys(config.environments);
+  for (const source of ['flux', 'terraform'] as const) {
+    for (const [i, { environment }] of (config[source] ?? []).entries()) {
+      if (environment && known && !known.includes(environment)) throw strangerAt([source, i], environment, known);
+    }
   }
   const problem = unknownFailOn(listed(config['fail-on']), config.rules ?? []);
   if (problem) throw new Fault(['fail-on'], problem);
@@ -61,12 +70,7 @@ function expandAll(config: Config): Release[] {
   return (config.releases ?? []).flatMap((own, i) => {
     const entry = { ...config.defaults, ...own };
     const stranger = listed(entry.environment).find((name) => known && !known.includes(name));
-    if (stranger) {
-      throw new Fault(
-        ['releases', i, 'environment'],
-        `names "${stranger}", which is not one of the environments: ${known?.join(', ')}.`,
-      );
-    }
+    if (stranger) throw strangerAt(['releases', i], stranger, known);
     const releases = expandRelease(entry, config, (key, reason) => new Fault(['releases', i, key], reason));
     for (const { environment, namespace, name } of releases) {
       const id = JSON.stringify([environment, namespace, name]);
@@ -112,10 +116,17 @@ export async function loadConfig(file: ConfigText | undefined, inline?: ConfigTe
   }
 }
 
+/** The entries of all sources but `releases`. */
+export const toolEntries = ({ helmfiles = [], flux = [], terraform = [] }: Config) => [
+  ...helmfiles,
+  ...flux,
+  ...terraform,
+];
+
 /** The environments that have anything to plan. */
 export const environmentsIn = (config: LoadedConfig): string[] => [
   ...new Set([
     ...config.expanded.flatMap(({ environment }) => environment ?? []),
-    ...(config.helmfiles ?? []).flatMap(({ environment }) => listed(environment)),
+    ...toolEntries(config).flatMap(({ environment }) => listed(environment)),
   ]),
 ];

@@ -24,9 +24,15 @@ const releaseSettings = {
     words,
     'Keys that the deploy job sets. They are taken from the deployed release, else from `set`.',
   ),
+  'keep-versions': about(
+    z.boolean(),
+    'The deploy job stamps version and appVersion: take both from the deployed release.',
+  ),
   'public-values': about(words, 'Keys that the deploy job supplies, and that are fine to show. * is a wildcard.'),
   'helm-args': about(z.array(z.union([z.string(), z.number()])), "The deploy job's flags that change the result."),
   'lookup-namespaces': about(words, 'Where else the chart may look up Secrets.'),
+  'kube-version': about(word, 'The version of Kubernetes, when there is no cluster.'),
+  'api-versions': about(words, 'Further API versions that the chart sees, when there is no cluster.'),
 };
 
 const matcher = {
@@ -68,8 +74,28 @@ export const configSchema = z.strictObject({
       z.strictObject({
         path: word,
         environment: about(words, "helmfile's environments."),
+        selectors: about(words, "helmfile's --selector, once for each."),
         'pass-env': about(words, 'Variables that helmfile gets. * is a wildcard.'),
         watch: about(words, 'Globs. helmfile runs only if a changed file matches one.'),
+      }),
+    ),
+  ),
+  flux: z.optional(
+    z.array(
+      z.strictObject({
+        path: word.check(z.describe("The folder that the cluster's root Kustomization applies.")),
+        environment: about(word, 'The environment that this cluster is.'),
+      }),
+    ),
+  ),
+  terraform: z.optional(
+    z.array(
+      z.strictObject({
+        plan: word.check(
+          z.describe('The output of `terraform show -json` or `tofu show -json`, from an earlier step.'),
+        ),
+        directory: about(word, "The root module, where local charts' paths start. Default: the folder of the plan."),
+        environment: about(word, 'The environment that this plan is for.'),
       }),
     ),
   ),

@@ -57,13 +57,13 @@ export class Trust {
    * `isAtHome`: the base branch has a release in its cluster and namespace too.
    */
   restrict(wanted: Release, entry: Release | undefined, isAtHome: boolean): Release {
-    const release = wanted.variables ? this.withDefaults(wanted) : wanted;
+    const release = wanted.tool ? this.withDefaults(wanted) : wanted;
     if (!this.#isGuarded) return release;
     const { defaults } = this.#trusted;
-    const isListed = entry && !entry.variables;
+    const isListed = entry && !entry.tool;
     const declared = isListed ? entry.publicValues : listed(defaults?.['public-values']);
     const publicValues = release.publicValues.filter((pattern) => declared.includes(pattern));
-    const allowed = entry?.lookupNamespaces ?? listed(defaults?.['lookup-namespaces']);
+    const allowed = isListed ? entry.lookupNamespaces : listed(defaults?.['lookup-namespaces']);
     const privileged = (entry?.args ?? parseHelmArgs(defaults?.['helm-args'] ?? [])).privileged;
     const asked = release.args.privileged;
     // Dropping a post-renderer widens nothing, and the plan must show what that does.
@@ -80,10 +80,15 @@ export class Trust {
     };
   }
 
-  /** A release that has no entry in the config, with the `public-values` of the trusted `defaults`. */
+  /** A release that has no entry in the config, with those of the `defaults` that no tool has a say in. */
   withDefaults(release: Release): Release {
+    const { defaults } = this.#head;
     return {
+      kubeVersion: defaults?.['kube-version'],
+      apiVersions: listed(defaults?.['api-versions']),
+      keepVersions: !release.tool && defaults?.['keep-versions'],
       ...release,
+      lookupNamespaces: this.#choose('lookup-namespaces', (config) => listed(config.defaults?.['lookup-namespaces'])),
       publicValues: this.#choose('public-values', ({ defaults }) => listed(defaults?.['public-values'])),
     };
   }
