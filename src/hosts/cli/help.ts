@@ -5,7 +5,7 @@ Usage
   helm-plan upgrade RELEASE CHART        Plan one upgrade, with helm's own flags
   helm-plan revision RELEASE A [B]       Compare stored revision A with B, or with the newest
   helm-plan release [NS/]A [NS/]B        Compare two releases
-  helm-plan init                         Write a config from the cluster's releases and this repository's charts
+  helm-plan init                         Write a config from this repository's helmfiles, Flux clusters, charts or values
   helm-plan access                       Print manifests for an account that can read and make dry runs, and not write
 
 For every command
