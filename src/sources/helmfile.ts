@@ -9,7 +9,7 @@ import { contextOf, emptyListing, isInScope, type PlanRequest, type Source } fro
 export interface Entry {
   path: string;
   environment?: string;
-  /** The context of the config's environment of that name. It wins over helmfile's own. */
+  /** From the config. It wins over helmfile's own. */
   context?: string;
   selectors: string[];
   passEnv: string[];
@@ -33,7 +33,7 @@ function entriesOf(config: LoadedConfig | undefined, tree: Tree, { settings, env
       selectors: listed(entry.selectors),
       watch: listed(entry.watch),
       passEnv: settings.trust.passEnv(entry.path, environment),
-      context: contextOf(config, environment),
+      context: entry['kube-context'] ?? contextOf(config, environment),
     }));
   });
 }

@@ -38,7 +38,7 @@ const placeOf =
   (release: Release) =>
     placeKey({
       ...release,
-      context: clusters ? clusters.nameOf(release.context) : release.environment,
+      context: clusters ? clusters.nameOf(release.context) : (release.environment ?? release.context),
       namespace: release.namespace ?? clusters?.namespaceOf(release.context),
     });
 
@@ -105,7 +105,8 @@ async function uncoveredFiles(listings: Listing[], footprints: Footprints, { wor
   const gaps = await unlistedReleases(workspace, listings);
   for (const file of await unusedValuesFiles(workspace, releases, footprints)) {
     const readers = await Promise.all(listings.map((listing) => listing.reads?.(file)));
-    if (!readers.includes(true)) gaps.push({ type: 'unused-values-file', file });
+    const isReported = gaps.some((gap) => gap.type === 'unlisted-release' && gap.file === file);
+    if (!readers.includes(true) && !isReported) gaps.push({ type: 'unused-values-file', file });
   }
   const isListed = listings.some((listing) => listing.isInUse);
   return [

@@ -3,7 +3,8 @@ import type { Workspace } from '../adapters/git/workspace.ts';
 import type { Release, Target } from '../model/release.ts';
 import { type Footprints, withParents } from './footprint.ts';
 
-const entryKey = ({ environment, namespace, name }: Release) => JSON.stringify([environment, namespace, name]);
+const entryKey = ({ environment, context, namespace, name, tool }: Release) =>
+  JSON.stringify([environment ?? (tool && context), namespace, name]);
 export const placeKey = ({ context, namespace, name }: Release): string => JSON.stringify([context, namespace, name]);
 
 /** Pairs the entries of both sides. An entry that is spelled anew for the same place has not left. */

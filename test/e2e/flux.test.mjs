@@ -112,6 +112,25 @@ ${object('helm.toolkit.fluxcd.io/v2', 'HelmRelease', 'db', { spec: { chart: { sp
     expect(changesOf(job.release)).toMatchObject([{ after: 6, cause: 'pr' }]);
   });
 
+  test('an ArtifactGenerator leads back to the repository', async () => {
+    const spec = {
+      sources: [{ alias: 'all', kind: 'GitRepository', name: 'flux-system' }],
+      artifacts: [{ name: 'apps', copy: [{ from: '@all/apps/web/**', to: '@artifact/prod/' }] }],
+    };
+    const base = {
+      [`${ROOT}/generator.yaml`]: object('source.extensions.fluxcd.io/v1beta1', 'ArtifactGenerator', 'all', {
+        metadata: { namespace: '$NS' },
+        spec,
+      }),
+      ...kustomization({ path: './prod', sourceRef: { kind: 'ExternalArtifact', name: 'apps' } }),
+    };
+    const job = await (await open({ base, head: helmRelease({ values: { replicas: 3 } }) })).run(
+      {},
+      { kubeconfig: 'none' },
+    );
+    expect([allWritesOf(job), rulesOf(job)]).toEqual([['update Deployment/web'], []]);
+  });
+
   test('a broken overlay is an error with its cause, and uninstalls nothing', async () => {
     const job = await (await open({ head: { 'apps/web/kustomization.yaml': 'resources: [absent.yaml]\n' } })).run();
     expect([job.code, job.report.releases]).toEqual([1, []]);

@@ -189,7 +189,8 @@ export class StandInHelm {
     );
     const [, first = '', second = '', third = ''] = flags.positionals;
     if (command === 'secrets') return this.#decrypt(second);
-    if (command === 'show') return toYaml((await this.#download(second, flags)).raw);
+    // Without a version, helmfile only wants something for its closing table.
+    if (command === 'show') return toYaml(flags.last('version') ? (await this.#download(second, flags)).raw : {});
     if (command === 'repo' && first === 'list')
       return ['NAME URL', ...this.repositories.map(({ name, url }) => `${name} ${url}`)].join('\n');
 

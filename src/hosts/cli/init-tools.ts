@@ -28,7 +28,12 @@ function environmentsIn(text: string): string[] {
 }
 
 function helmfilesIn(texts: Map<string, string>) {
-  const rootOf = (file: string) => /^(.*\/)?(helmfile\.d(?=\/)|helmfile\.ya?ml(\.gotmpl)?$)/.exec(file)?.[0];
+  const byName = (file: string) => /^(.*\/)?(helmfile\.d(?=\/)|helmfile\.ya?ml(\.gotmpl)?$)/.exec(file)?.[0];
+  const byContent = (file: string) => {
+    const text = texts.get(file) ?? '';
+    return !file.startsWith('.github/') && /^releases:\n/m.test(text) && /^[ -]+chart: /m.test(text) ? file : undefined;
+  };
+  const rootOf = [...texts.keys()].some(byName) ? byName : byContent;
   const roots = [...new Set([...texts.keys()].flatMap((file) => rootOf(file) ?? []))];
   const textOf = (root: string) => [...texts].flatMap(([file, text]) => (rootOf(file) === root ? text : [])).join('\n');
   // One with `helmfiles:` is taken to include those below it.

@@ -74,6 +74,7 @@ export const configSchema = z.strictObject({
       z.strictObject({
         path: word,
         environment: about(words, "helmfile's environments."),
+        'kube-context': about(word, "In place of helmfile's own."),
         selectors: about(words, "helmfile's --selector, once for each."),
         'pass-env': about(words, 'Variables that helmfile gets. * is a wildcard.'),
         watch: about(words, 'Globs. helmfile runs only if a changed file matches one.'),

@@ -1,8 +1,8 @@
 import { cpSync, writeFileSync } from 'node:fs';
 import path, { posix } from 'node:path';
-import pLimit from 'p-limit';
 import type { Tree } from '../../adapters/git/tree.ts';
 import type { Workspace } from '../../adapters/git/workspace.ts';
+import { renderSlot } from '../../adapters/helm/binary.ts';
 import {
   filesOfKustomization,
   isAddress,
@@ -29,7 +29,8 @@ export interface Build {
   files: string[];
 }
 
-const MATTERS = /^(Kustomization|HelmRelease|HelmChart|\w+Repository|Bucket|ConfigMap|\w*Secret|\w*List)$/;
+const MATTERS =
+  /^(Kustomization|HelmRelease|HelmChart|\w+Repository|Bucket|ArtifactGenerator|ConfigMap|\w*Secret|\w*List)$/;
 const LISTS = ['patches', 'images', 'components'];
 const TEXTS = { targetNamespace: 'namespace', namePrefix: 'namePrefix', nameSuffix: 'nameSuffix' };
 
@@ -108,7 +109,6 @@ export class Builder {
   readonly #touches: (paths: string[]) => boolean;
   readonly #kustomize: () => Promise<Kustomize>;
   readonly #builds = new Map<string, Promise<Build>>();
-  readonly #slot = pLimit(6);
   #serial = 0;
 
   constructor(workspace: Workspace, kustomize: () => Promise<Kustomize>) {
@@ -139,7 +139,7 @@ export class Builder {
       writeFileSync(path.join(place, posix.basename(file)), toYaml({ ...own, ...overlay, ...lists }));
     }
     const label = file ?? folder;
-    return objectsIn(await this.#slot(() => runKustomize(kustomize, place, label)), label);
+    return objectsIn(await renderSlot(() => runKustomize(kustomize, place, label)), label);
   }
 
   async #build(tree: Tree, spec: JsonMap): Promise<Build> {

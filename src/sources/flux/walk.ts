@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import type { Tree } from '../../adapters/git/tree.ts';
 import { get, getList, getMap, getText, type Json, type JsonMap, type Maybe, toJson } from '../../model/data/json.ts';
 import { UserError } from '../../model/errors.ts';
@@ -42,6 +43,35 @@ export function isThisRepository(source: Reference, path: string, { objects, ori
   const own = nameOf(source);
   if (!own) return !path.includes('..') && tree.typeAt(tree.resolve(path.replace(/^\/+/, ''))) === 'folder';
   return own === origin || own === nameOf({ kind: 'GitRepository', namespace: BOOTSTRAP, name: BOOTSTRAP });
+}
+
+/** The folder that an ArtifactGenerator copies from this repository to a path of its artifact. */
+function copiedFolder(artifact: Reference, path: string, walker: Walker): string | undefined {
+  const wanted = posix.join('/', path, '/');
+  const generators = [...walker.objects.applied.values()].filter(
+    ({ kind, namespace }) => kind === 'ArtifactGenerator' && namespace === artifact.namespace,
+  );
+  for (const { body, namespace } of generators) {
+    const own = getList(body, 'spec', 'artifacts').find((entry) => getText(entry, 'name') === artifact.name);
+    for (const rule of getList(own, 'copy').toReversed()) {
+      const [, alias, from] = /^@([^/]+)\/([^*]*?)\/?\*\*$/.exec(getText(rule, 'from') ?? '') ?? [];
+      const to = posix.join('/', getText(rule, 'to')?.replace('@artifact', '') ?? '', '/');
+      const source = getList(body, 'spec', 'sources').find((entry) => getText(entry, 'alias') === alias);
+      if (from !== undefined && wanted.startsWith(to) && isThisRepository(referenceIn(source, namespace), from, walker))
+        return posix.join(from, wanted.slice(to.length));
+    }
+  }
+  return undefined;
+}
+
+/** Undefined if a Kustomization applies something other than this repository, or applies it to another cluster. */
+function folderOf({ body, namespace }: Applied, walker: Walker): string | undefined {
+  const spec = getMap(body, 'spec');
+  const source = referenceIn(spec.sourceRef, namespace);
+  const path = getText(spec, 'path') ?? '.';
+  if (spec.kubeConfig) return undefined;
+  if (source.kind === 'ExternalArtifact') return copiedFolder(source, path, walker);
+  return isThisRepository(source, path, walker) ? path : undefined;
 }
 
 interface Variables {
@@ -102,7 +132,9 @@ async function walkOnce(path: string, walker: Walker): Promise<Walk> {
   const walk: Walk = { objects, owners: new Map(), failures: [] };
 
   async function follow(kustomization: Applied | undefined): Promise<Applied[]> {
-    const spec = kustomization ? getMap(kustomization.body, 'spec') : { path, prune: true };
+    const spec: JsonMap = kustomization
+      ? { ...getMap(kustomization.body, 'spec'), path: folderOf(kustomization, walker) ?? '' }
+      : { path, prune: true };
     const [built, variables] = await Promise.all([build(spec), variablesOf(kustomization, objects)]);
     const parent = kustomization?.owner;
     const id = kustomization ? idOf(kustomization) : 'root';
@@ -124,15 +156,7 @@ async function walkOnce(path: string, walker: Walker): Promise<Walk> {
     const found = (await Promise.all(wave.map(follow))).flat();
     for (const object of found) objects.applied.set(idOf(object), object);
     const next = new Map(found.filter(isKustomization).map((object) => [idOf(object), object]));
-    wave = [...next.values()].filter((object) => {
-      const spec = getMap(object.body, 'spec');
-      const isHere = isThisRepository(
-        referenceIn(spec.sourceRef, object.namespace),
-        getText(spec, 'path') ?? '',
-        walker,
-      );
-      return isHere && !spec.kubeConfig && !seen.has(idOf(object));
-    });
+    wave = [...next.values()].filter((object) => !seen.has(idOf(object)) && folderOf(object, walker) !== undefined);
     for (const id of next.keys()) seen.add(id);
   }
   return walk;

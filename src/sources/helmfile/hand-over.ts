@@ -86,6 +86,17 @@ function writeState(job: Job, state: State, folder: string, content: JsonMap): s
   return file;
 }
 
+/** helmfile leaves a CRD in the manifest only if its template lies in `templates/crds/`. */
+function chartThatRenders(manifest: string): Record<string, string> {
+  const files: Record<string, string> = { 'Chart.yaml': 'apiVersion: v2\nname: rendered\nversion: 1.0.0\n' };
+  for (const [i, text] of manifest.split(/^(?=---\n# Source: )/m).entries()) {
+    const isInCrds = /^# Source: .*templates\/crds\//m.test(text);
+    files[`documents/${i}`] = text;
+    files[`templates/${isInCrds ? 'crds/' : ''}${i}.yaml`] = `{{ .Files.Get "documents/${i}" }}`;
+  }
+  return files;
+}
+
 /** helmfile's patches, transformers and forced namespace, applied by helmfile to a finished manifest. */
 function patcher(job: Job, { state, body }: Spec, patches: JsonMap, folder: string): PostRender {
   return {
@@ -94,11 +105,7 @@ function patcher(job: Job, { state, body }: Spec, patches: JsonMap, folder: stri
     rendersAsInstall: true,
     async run(manifest) {
       if (!/^[^#\s-]/m.test(manifest)) return manifest;
-      const chart = folderWith('rendered', {
-        'Chart.yaml': 'apiVersion: v2\nname: rendered\nversion: 1.0.0\n',
-        'templates/all.yaml': '{{ .Files.Get "manifest.txt" }}',
-        'manifest.txt': manifest,
-      });
+      const chart = folderWith('rendered', chartThatRenders(manifest));
       const release = {
         ...buildMap(['name', 'namespace', 'labels', 'missingFileHandler'], (key) => body[key]),
         ...patches,

@@ -40,14 +40,15 @@ export const prepareHooksIn = (holder: JsonMap): JsonMap[] =>
     .filter((hook) => getList(hook, 'events').some((event) => event === DORMANT_PREPARE || event === 'prepare'));
 
 /** Each release with its values rendered. One whose templates fail is left out, and must not take the others with it. */
-async function embedded(job: Job, listing: Promise<Built>): Promise<Map<string, JsonMap>> {
+async function embedded(job: Job, listed: Spec[]): Promise<Map<string, JsonMap>> {
+  const templated = listed.filter(({ body }) => isTemplated(body));
+  if (!templated.length && !(await job.copies.hasRefs())) return new Map();
   const embed = async (selectors?: string[]) => {
     const built = await attempt(buildStates(job, FOR_LISTING, ['--embed-values'], selectors));
     return built instanceof UserError ? undefined : specsOf(built.states);
   };
   const separately = async () => {
-    const specs = specsOf((await listing).states).filter(({ body }) => isTemplated(body));
-    const names = new Set(specs.map(({ body }) => `name=${body.name}`));
+    const names = new Set(templated.map(({ body }) => `name=${body.name}`));
     return (await pLimit(4).map(names, (name) => embed([name]))).flatMap((found) => found ?? []);
   };
   const specs = (await embed()) ?? (await separately());
@@ -100,7 +101,8 @@ async function describe(spec: Spec, values: JsonMap | undefined, built: Built, j
   const { unreadSwitches, hasSecrets } = built.standIn;
   const whole = withoutScratchPaths(
     toJson([
-      values ?? body,
+      body,
+      (isTemplated(body) || toJson(values).includes(MARK)) && values,
       helmDefaults,
       apiVersions,
       kubeVersion,
@@ -132,8 +134,9 @@ async function describe(spec: Spec, values: JsonMap | undefined, built: Built, j
 }
 
 export async function listReleases(job: Job): Promise<Listed[]> {
-  const listing = buildStates(job, FOR_LISTING);
-  const [built, values] = await Promise.all([listing, embedded(job, listing)]);
+  const built = await buildStates(job, FOR_LISTING);
   await checkEnvironment(job, built);
-  return Promise.all(specsOf(built.states).map((spec) => describe(spec, values.get(spec.key), built, job)));
+  const specs = specsOf(built.states);
+  const values = await embedded(job, specs);
+  return Promise.all(specs.map((spec) => describe(spec, values.get(spec.key), built, job)));
 }
