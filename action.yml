@@ -52,7 +52,7 @@ inputs:
   merge-reports:
     description: A glob of report files. Plans nothing, but merges them, comments and gates.
   timeout:
-    description: Seconds that one run of helm, helmfile or git may take.
+    description: Seconds that one run of helm, git or another tool may take.
     default: "120"
   github-token:
     description: For the comment, and for fetching the base commit.
