@@ -14,7 +14,7 @@ import { mergeReports } from './gate/merge.ts';
 import { attempt, UserError } from './model/errors.ts';
 import type { Gap } from './model/gap.ts';
 import type { Matcher } from './model/match.ts';
-import type { Rule } from './model/policy.ts';
+import type { Policy, Rule } from './model/policy.ts';
 import { type Release, releaseOf, type Target } from './model/release.ts';
 import { distinctFindings, type Report, releaseLabel } from './model/report.ts';
 import { unguardedAccounts } from './observe/account.ts';
@@ -22,7 +22,7 @@ import { gatherFacts } from './observe/facts.ts';
 import { locate } from './observe/locate.ts';
 import type { Observation } from './observe/observation.ts';
 import { observe, withFailure } from './observe/observe.ts';
-import { observeRevision } from './observe/revisions.ts';
+import { observeRevision, observeRollback, type Rollback } from './observe/revisions.ts';
 import { prepareTrace, traceRelease } from './observe/trace.ts';
 import { traceRevisions } from './observe/trace-revisions.ts';
 import { planComparison } from './plan/comparison.ts';
@@ -78,6 +78,7 @@ async function runStages(target: Target, run: Run): Promise<PlannedRelease[]> {
 
 async function planTargets({ targets, gaps }: Selection, run: Run): Promise<Report> {
   const { engine, services } = run;
+  const plannedAt = new Date().toISOString();
   let done = 0;
   const planning = pLimit(RELEASES_AT_ONCE).map(targets, async (target) => {
     const planned = await runStages(target, run);
@@ -91,7 +92,7 @@ async function planTargets({ targets, gaps }: Selection, run: Run): Promise<Repo
   const offline: Gap[] = services.offline && targets.length ? [{ type: 'no-cluster', ...services.offline }] : [];
   const drafts = [...unguarded, ...gaps, ...offline].map(findingOfGap);
   const report = await timed('report', () => makeReport(settleNeeds(planned.flat()), drafts, services));
-  return { ...report, helmVersion: helm?.version };
+  return { ...report, helmVersion: helm?.version, plannedAt };
 }
 
 export interface RepositoryRequest extends PlanRequest {
@@ -117,6 +118,9 @@ export async function planRepository(request: RepositoryRequest, given: Services
   return judge({ ...report, scope: scopeOf(selection, environments, shard) }, policy, request.isChange);
 }
 
+/** The caller asks about this one upgrade, so it will not wait for a running one to end. */
+const ONE_UPGRADE: Policy = { failOn: new Set(['release-pending']), rules: [], optional: new Set() };
+
 /** Plans one `helm upgrade`, whose paths may lead anywhere. */
 export async function planUpgrade(
   release: Release,
@@ -129,8 +133,7 @@ export async function planUpgrade(
     { targets: [{ head: release }], gaps: [] },
     { engine, services, rules: [], ignore: [] },
   );
-  // The caller asks about this one upgrade, so it will not wait for a running one to end.
-  return judge(report, { failOn: new Set(['release-pending']), rules: [], optional: new Set() }, false);
+  return judge(report, ONE_UPGRADE, false);
 }
 
 export interface Comparison {
@@ -152,6 +155,24 @@ export async function compareRevisions(
   const plan = planComparison(...(await Promise.all([read(from), read(to)])));
   const trace = await traceRevisions(plan, [from.revision, to.revision], committed, publicValues);
   return makeReport([keepForReport(plan, checkComparison(plan), trace, hiding.secrets)], [], hiding);
+}
+
+/** Plans `helm rollback` from the newest revision to another. */
+export async function planRollback(
+  rollback: Rollback,
+  committed: Committed,
+  publicValues: string[],
+  hiding: Hiding,
+): Promise<Report> {
+  const plannedAt = new Date().toISOString();
+  const observation = await observeRollback(rollback);
+  const plan = planRelease(observation.snapshot);
+  const [facts, trace] = await Promise.all([
+    gatherFacts((known) => needsOf(plan, known), observation),
+    traceRevisions(plan, [rollback.newest, rollback.target], committed, publicValues),
+  ]);
+  const report = makeReport([keepForReport(plan, checkRelease(plan, facts), trace, hiding.secrets)], [], hiding);
+  return judge({ ...report, helmVersion: rollback.helm.version, plannedAt }, ONE_UPGRADE, false);
 }
 
 /** Joins the reports of several jobs into one that is still to be judged. */

@@ -1,3 +1,4 @@
+import { getList } from '../model/data/json.ts';
 import type { Draft } from '../model/finding.ts';
 import { groupKind } from '../model/objects/manifest.ts';
 import { leadingCause, type ResourcePlan } from '../model/plan.ts';
@@ -16,7 +17,9 @@ function deletion(plan: ResourcePlan): Draft[] {
   const cause = leadingCause(plan.changes.filter(counts));
   if (plan.action !== 'delete' || !cause) return [];
   const loss = lostOnDelete.get(groupKind(plan.doc));
-  if (loss) {
+  const isStateless =
+    plan.doc.kind === 'StatefulSet' && !getList(plan.states.current, 'spec', 'volumeClaimTemplates').length;
+  if (loss && !isStateless) {
     const message = `${loss} To keep it, annotate the live object with \`helm.sh/resource-policy: keep\` first.`;
     return [{ rule: 'data-loss', cause, about: plan, message }];
   }

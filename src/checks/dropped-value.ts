@@ -14,4 +14,6 @@ function dropped(values: ValuesPlan | undefined, tool: Tool | undefined): Draft[
 }
 
 /** Values that only the deployed release has. */
-export const droppedValues: Check = { run: ({ values, snapshot }) => dropped(values, snapshot.tool) };
+export const droppedValues: Check = {
+  run: ({ values, snapshot, objects }) => (objects.upgrade.isRollback ? [] : dropped(values, snapshot.tool)),
+};

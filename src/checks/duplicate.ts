@@ -32,7 +32,7 @@ function repeatsIn(docs: Placed[]): Repeat[] {
 }
 
 /** From 4.0.5, Helm compares an object that has no deployed version with the live one. */
-const NEEDS_DEPLOYED_VERSION = /^(3\.|4\.0\.[0-4]$)/;
+export const NEEDS_DEPLOYED_VERSION = /^(3\.|4\.0\.[0-4]$)/;
 
 /** The first copy is created. The second then exists, and has no deployed version to be compared with. */
 function failsTwice(doc: Placed, { objects, snapshot }: FullPlan): boolean {

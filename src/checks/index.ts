@@ -7,7 +7,7 @@ import { deadWebhooks } from './dead-webhook.ts';
 import { deletions } from './deletion.ts';
 import { droppedValues } from './dropped-value.ts';
 import { duplicates } from './duplicate.ts';
-import { gains } from './gains.ts';
+import { gains } from './gains/index.ts';
 import { generated } from './generated-value.ts';
 import { differencesLeftAlone } from './left-alone.ts';
 import { leftoverHooks } from './leftover-hook.ts';
@@ -20,15 +20,18 @@ import { refusedObjects } from './refused-object.ts';
 import { releaseSize } from './release-size.ts';
 import { releaseState } from './release-state.ts';
 import { remarksOn } from './remarks.ts';
+import { rollbackObstacles } from './rollback.ts';
 import { rollouts } from './rollout.ts';
 import { scaleDowns } from './scale-down.ts';
 import { unservedKinds } from './unserved-kind.ts';
+import { unusedValues } from './unused-value.ts';
 
 /** Findings of one severity are shown in this order. */
 const CHECKS: Check[] = [
   unservedKinds,
   missingNamespaces,
   refusedObjects,
+  rollbackObstacles,
   takenNodePorts,
   deadWebhooks,
   podsStart,
@@ -42,6 +45,7 @@ const CHECKS: Check[] = [
   rollouts,
   duplicates,
   droppedValues,
+  unusedValues,
   releaseState,
   releaseSize,
   notVerified,

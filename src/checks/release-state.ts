@@ -30,7 +30,9 @@ function missing(context: string, namespace: string): Draft {
 
 /** A release whose newest revision is not a deployed one, or that has none. */
 export const releaseState: Check = {
-  run({ snapshot: { newest, cluster, namespace, isOnBase, tool } }) {
+  run({ snapshot: { newest, cluster, namespace, isOnBase, tool }, objects }) {
+    // A rollback is the way out of such a state.
+    if (objects.upgrade.isRollback) return [];
     // Flux unlocks a pending release by itself.
     if (tool === 'flux' && newest?.status.startsWith('pending')) return [];
     if (newest) return stateOf(newest);

@@ -4,7 +4,7 @@ import { isBuiltIn, isCrd, kindsDefinedBy, typeOf } from '../model/objects/kinds
 import type { Placed } from '../model/objects/manifest.ts';
 import { runsNow } from '../model/plan.ts';
 import { code } from '../model/prose.ts';
-import type { ReleaseObjects } from '../model/snapshot.ts';
+import { createsCrds, type ReleaseObjects } from '../model/snapshot.ts';
 import type { Check } from './check.ts';
 
 const kindsIn = (docs: Placed[]) => new Set(docs.filter(isCrd).flatMap((crd) => kindsDefinedBy(crd.body).map(typeOf)));
@@ -14,7 +14,7 @@ const isServed = (doc: Placed, { kinds }: ReleaseObjects) => kinds[typeOf(doc)]?
 /** The objects of the new manifest whose kind Helm will not find. */
 function unserved(objects: ReleaseObjects): Placed[] {
   const { head, upgrade } = objects;
-  const installed = upgrade.operation === 'install' ? head.crds : [];
+  const installed = createsCrds(upgrade) ? head.crds : [];
   const fromCrdsFolder = kindsIn(installed);
   const fromTemplates = kindsIn(head.objects);
   return [...installed, ...head.objects].filter((doc) => {

@@ -47,6 +47,7 @@ export function mergeReports(
     gate: 'fail',
     commit,
     helmVersion: reports.find((part) => part.helmVersion)?.helmVersion,
+    plannedAt: reports.flatMap((part) => part.plannedAt ?? []).sort()[0],
     scope: {},
     findings: reports.flatMap((part) => part.findings),
     blockers: [],

@@ -21,7 +21,8 @@ export type Need =
   | { dryRun: ResourcePlan }
   | { pod: JsonMap; of: ResourcePlan }
   | { customRules: ResourcePlan }
-  | 'record-size';
+  | 'record-size'
+  | 'chart-text';
 
 /** What a CRD's patterns, bounds and CEL rules say about one object. */
 export interface CustomVerdict {
@@ -52,6 +53,8 @@ export interface Facts {
   podDryRun(plan: ResourcePlan): Verdict | undefined;
   customRules(plan: ResourcePlan): CustomVerdict | undefined;
   recordSize?: RecordSize;
+  /** The head chart's templates and metadata, with those of its subcharts. */
+  chartText?: string;
 }
 
 export const noFacts: Facts = {

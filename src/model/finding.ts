@@ -39,6 +39,7 @@ export const severities = {
   'unused-values-file': 'warning',
   'unplanned-chart': 'warning',
   'dropped-value': 'warning',
+  'unused-value': 'warning',
   rollout: 'notice',
   'no-cluster': 'notice',
   'not-verified': 'notice',
@@ -89,6 +90,8 @@ export interface Draft {
   partial?: boolean;
   /** Everything that it is about, where the message names only some. Each needs an approval of its own. */
   items?: string[];
+  /** It says what the account cannot check. */
+  standing?: boolean;
 }
 
 /** A finding of one of the config's own rules. */

@@ -7,8 +7,10 @@ import type { Action, Cause, ReportedChange, ReportedRelease } from './report.ts
 import type { ReleaseObjects, Snapshot, Upgrade } from './snapshot.ts';
 import type { ValuesPlan } from './values.ts';
 
-export interface Change extends Difference, Pick<ReportedChange, 'kept' | 'ignored' | 'folded'> {
+export interface Change extends Difference, Pick<ReportedChange, 'kept' | 'ignored' | 'folded' | 'label' | 'default'> {
   cause: Cause;
+  /** Generated once, at the install. It will not change again. */
+  isOneOff?: boolean;
   drift?: { by: string[]; outcome: 'reverted' | 'kept' | 'conflict' };
 }
 
@@ -71,5 +73,10 @@ const urgency: Cause[] = ['pr', 'undeployed', 'drift', 'generated'];
 export const leadingCause = (changes: Pick<Change, 'cause'>[]): Cause | undefined =>
   urgency.find((cause) => changes.some((change) => change.cause === cause));
 
-export const runsNow = (events: string[], { operation, runsHooks }: Upgrade): boolean =>
-  runsHooks && events.some((event) => event.endsWith(operation === 'uninstall' ? '-delete' : `-${operation}`));
+export function hookEventOf({ operation, isRollback }: Upgrade): string {
+  if (isRollback) return 'rollback';
+  return operation === 'uninstall' ? 'delete' : operation;
+}
+
+export const runsNow = (events: string[], upgrade: Upgrade): boolean =>
+  upgrade.runsHooks && events.some((event) => event.endsWith(`-${hookEventOf(upgrade)}`));

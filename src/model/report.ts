@@ -35,6 +35,21 @@ const changeSchema = z.object({
   ignored: flag,
   /** A version label, left out of `diff`. */
   folded: flag,
+  /** A version label in a pod template or the like. It has an effect, and is still no real change. */
+  label: flag,
+  /** In `values`: a default of a chart that moves, which nobody here has set. */
+  default: flag,
+});
+
+const moveSchema = z.object({
+  name: shown,
+  before: shown,
+  after: shown,
+  /** A dependency of the chart that was bumped, which comes along with it. */
+  indirect: flag,
+  source: text,
+  /** The new version's own `artifacthub.io/changes`. */
+  changes: texts,
 });
 
 const findingSchema = z.object({
@@ -54,6 +69,8 @@ const findingSchema = z.object({
   partial: flag,
   /** All that it is about, where the message names only some. */
   items: texts,
+  /** It says what the account cannot check, and so is the same for every change. */
+  standing: flag,
 });
 
 const resourceSchema = z.object({
@@ -71,6 +88,10 @@ const resourceSchema = z.object({
   changes: z.array(changeSchema),
   /** Lines for a `diff` block. */
   diff: z.array(shown),
+  /** What the comment has in place of `diff`, where that is shorter. */
+  briefDiff: texts,
+  /** A CRD's schema changes in one line. */
+  summary: text,
 });
 
 const releaseSchema = z.object({
@@ -81,9 +102,15 @@ const releaseSchema = z.object({
   cluster: text,
   chart: shown,
   chartVersion: z.object({ before: text, after: text }),
+  /** The stored revision that the plan starts from. */
+  revision: number,
+  /** The charts whose version changes. */
+  moves: z.optional(z.array(moveSchema)),
   status: z.enum(['unchanged', 'install', 'upgrade', 'removed', 'error']),
   values: z.array(changeSchema),
   valuesDiff: z.array(shown),
+  /** `valuesDiff` without the charts' changed defaults, if it has any. */
+  ownValuesDiff: texts,
   resources: z.array(resourceSchema),
   findings: z.array(findingSchema),
   provides: texts,
@@ -108,6 +135,8 @@ export const reportSchema = z.object({
   gate: z.enum(['pass', 'fail']),
   commit: name,
   helmVersion: name,
+  /** When the cluster was read, in ISO 8601. */
+  plannedAt: name,
   /** What this report covers, for merging. */
   scope: z.object({
     environments: z.optional(z.array(z.string())),
@@ -124,6 +153,7 @@ export type Cause = z.infer<typeof causeSchema>;
 export type Action = z.infer<typeof actionSchema>;
 export type Severity = z.infer<typeof severitySchema>;
 export type ReportedChange = z.infer<typeof changeSchema>;
+export type ReportedMove = z.infer<typeof moveSchema>;
 export type Finding = z.infer<typeof findingSchema>;
 export type ReportedResource = z.infer<typeof resourceSchema>;
 export type ReportedRelease = z.infer<typeof releaseSchema>;

@@ -22,6 +22,7 @@ export interface Upgrade {
   createsNamespace: boolean;
   /** The newest revision is the deployed one, so all that Helm wrote is in the stored manifest. */
   settled: boolean;
+  isRollback?: boolean;
   tool?: Tool;
   /** Its tool starts no upgrade. */
   isIdle?: boolean;
@@ -84,6 +85,16 @@ export interface ObservedObjects extends Pick<ReleaseObjects, 'upgrade' | 'store
   kinds: Record<string, KindFacts>;
 }
 
+/** A chart or a dependency whose version changes. */
+export interface Move {
+  name: string;
+  before: string;
+  after: string;
+  indirect?: boolean;
+  source?: string;
+  changes?: string[];
+}
+
 /** Why there is no plan. */
 export interface Failure {
   from: 'cluster' | 'helm' | 'input';
@@ -103,6 +114,8 @@ export interface Snapshot {
   cluster?: string;
   chart: string;
   chartVersion: { before?: string; after?: string };
+  moves?: Move[];
+  usesLookup?: boolean;
   helmVersion?: string;
   failure?: Failure;
   /** Its chart or entry has left the repository. */

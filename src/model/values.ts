@@ -24,6 +24,10 @@ export interface ValuesPlan {
 export interface Layers {
   defaults: JsonMap;
   user: JsonMap;
+  /** The `values.yaml` of a chart in the repository. */
+  authored?: JsonMap;
+  /** The subcharts' own defaults, each under its key. */
+  offered?: JsonMap;
 }
 
 /** One encrypted value, and what the render gets for it. */

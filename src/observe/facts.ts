@@ -1,5 +1,6 @@
 import type { Cluster } from '../adapters/cluster/cluster.ts';
 import { objectRoute } from '../adapters/cluster/live.ts';
+import type { Chart } from '../adapters/helm/chart.ts';
 import { recordSize } from '../adapters/helm/record-size.ts';
 import { cached } from '../model/data/collections.ts';
 import type { JsonMap } from '../model/data/json.ts';
@@ -12,11 +13,24 @@ import type { Observation } from './observation.ts';
 const routeOf = ({ kind, namespace, name }: ListRef & { name?: string }) => objectRoute(kind, namespace, name);
 
 function keyOf(need: Need): string {
-  if (need === 'record-size') return need;
+  if (typeof need === 'string') return need;
   if ('object' in need) return `object ${routeOf(need.object)}`;
   if ('list' in need) return `list ${routeOf(need.list)}`;
   if ('pod' in need) return `pod ${need.of.doc.id}`;
   return 'dryRun' in need ? `dry run ${need.dryRun.doc.id}` : `rules ${need.customRules.doc.id}`;
+}
+
+function textOf({ files, subcharts }: Chart): string {
+  const own = [...files].filter(([file]) => !/^(crds|ci)\/|\.md$|^values\.schema\.json$/.test(file));
+  // Of the values, only what `tpl` could run.
+  const texts = own.map(([file, content]) =>
+    file === 'values.yaml'
+      ? String(content)
+          .match(/\{\{.*/g)
+          ?.join()
+      : content,
+  );
+  return [...texts, ...subcharts.map(textOf)].join('\n');
 }
 
 /** Many releases ask about the same namespace, storage class or nodes. */
@@ -33,7 +47,7 @@ function shared<T>(cluster: Cluster, need: Need, read: () => Promise<T>): Promis
  */
 export async function gatherFacts(
   needsGiven: (facts: Facts) => Need[],
-  { snapshot, online, head, manifest }: Observation,
+  { snapshot, online, head, manifest }: Pick<Observation, 'snapshot' | 'online' | 'head' | 'manifest'>,
 ): Promise<Facts> {
   const objects = new Map<string, Live>();
   const lists = new Map<string, JsonMap[] | 'unknown'>();
@@ -51,6 +65,10 @@ export async function gatherFacts(
   async function fetchFact(need: Need): Promise<void> {
     if (need === 'record-size') {
       if (head) facts.recordSize = await recordSize(head.chart, head.defaults, head.values.merged, manifest ?? '');
+      return;
+    }
+    if (need === 'chart-text') {
+      facts.chartText = head && textOf(head.chart);
       return;
     }
     if ('customRules' in need) {

@@ -4,10 +4,11 @@ import { failureOf } from '../adapters/failure.ts';
 import { fileOfSource } from '../adapters/helm/chart.ts';
 import { docsOf, type Revision } from '../adapters/helm/record.ts';
 import { readHistory } from '../adapters/helm/storage.ts';
-import { getList, getText } from '../model/data/json.ts';
+import { getList, getMap, getText } from '../model/data/json.ts';
 import { attempt, UserError } from '../model/errors.ts';
 import { isRemote, type Remark, releaseOf, type Target } from '../model/release.ts';
 import type { Snapshot } from '../model/snapshot.ts';
+import { movesOf } from './moves.ts';
 import { ObjectReader, type Render } from './objects.ts';
 import { type Observation, renderContextOf, type Sides } from './observation.ts';
 import { forInstall, isAppliedByArgo, isAppliedByFlux, isIdle } from './other-tools.ts';
@@ -140,6 +141,16 @@ async function withObjects(known: Observation, engine: Engine, onChange: () => v
   const snapshot = {
     ...known.snapshot,
     helmVersion: helm.version,
+    moves:
+      known.head && !upgrade.isIdle
+        ? movesOf(
+            known.head.chart,
+            known.base?.chart,
+            getMap(history?.baseline.chart, 'metadata'),
+            objects.head.objects,
+          )
+        : [],
+    usesLookup: known.head?.traits.usesLookup,
     objects,
     isFirstUpgradeOfLookup: isFirstUpgradeOfLookup(base.standIn ? known.head : known.base, history?.baseline),
     files: Object.fromEntries([...templates].map((name) => [name, side && fileOfSource(side.chart, name)])),

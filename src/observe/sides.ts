@@ -118,9 +118,11 @@ export function valuesOf(revision: Revision | undefined, { head, base }: Sides):
     defaults: nearest ? storedDefaults(revision, nearest) : getMap(revision.chart, 'values'),
     user: revision.config,
   };
-  const layersOf = ({ defaults, values, release }: Side) => ({
+  const layersOf = ({ defaults, values, release, chart }: Side) => ({
     defaults: stored && release.args.reuse === 'reuse-values' ? stored.defaults : defaults,
     user: values.merged,
+    authored: chart.folder === undefined ? undefined : ownValues(chart),
+    offered: subchartDefaults(chart),
   });
   return { stored, base: base && layersOf(base), head: head && layersOf(head) };
 }

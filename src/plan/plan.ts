@@ -3,6 +3,7 @@ import type { Matcher } from '../model/match.ts';
 import { isCrd, kindsDefinedBy, typeOf } from '../model/objects/kinds.ts';
 import type { ReleasePlan, ResourcePlan } from '../model/plan.ts';
 import { hasEffect } from '../model/report.ts';
+import { knownNewKeys, valueId } from '../model/settings.ts';
 import { createsCrds, type ReleaseObjects, releaseObjectsOf, type Snapshot, type Upgrade } from '../model/snapshot.ts';
 import type { Encrypted, ValuesPlan } from '../model/values.ts';
 import { withInstallChecksums } from './diff/checksums.ts';
@@ -27,9 +28,9 @@ function providedBy({ head, upgrade }: ReleaseObjects, resources: ResourcePlan[]
 }
 
 /** Deployed against proposed. Without a revision, the base side stands in for it. */
-function compareValues({ stored, base, head }: Snapshot['values']): ValuesPlan | undefined {
+function compareValues({ values: { stored, base, head }, moves }: Snapshot): ValuesPlan | undefined {
   const before = stored ?? base;
-  return before && head && planValues(before, base ?? before, head);
+  return before && head && planValues(before, base ?? before, head, moves);
 }
 
 /** With a cluster, even the encrypted values that the change leaves alone may be undeployed. */
@@ -52,7 +53,7 @@ export function planRelease(snapshot: Snapshot, ignore: Matcher[] = []): Release
   if (!snapshot.objects)
     return { snapshot, status: snapshot.isOrphan ? 'removed' : 'error', resources: [], provides: [] };
   const objects = releaseObjectsOf(snapshot.objects);
-  const values = objects.upgrade.operation === 'upgrade' ? compareValues(snapshot.values) : undefined;
+  const values = objects.upgrade.operation === 'upgrade' ? compareValues(snapshot) : undefined;
   let planned = planResources(objects);
   if (objects.upgrade.isIdle) planned = withoutUpgrade(planned, objects.upgrade);
   if (snapshot.isFirstUpgradeOfLookup)
@@ -61,5 +62,13 @@ export function planRelease(snapshot: Snapshot, ignore: Matcher[] = []): Release
   const resources = planned.map((plan) => flagNoise(plan, subject, ignore));
   const uncompared = uncomparedIn(snapshot);
   const status = statusOf(objects.upgrade, resources.some(hasEffect) || uncompared !== undefined);
-  return { snapshot, objects, status, resources, values, provides: providedBy(objects, resources), uncompared };
+  return {
+    snapshot,
+    objects,
+    status,
+    resources,
+    values,
+    provides: [...providedBy(objects, resources), ...knownNewKeys(snapshot.values).map(valueId)],
+    uncompared,
+  };
 }

@@ -131,7 +131,7 @@ function planHook(counterparts: Counterparts, sets: ReleaseObjects): ResourcePla
       action: 'none',
       request: undefined,
       problems: [],
-      note: `does not run in this ${sets.upgrade.operation}`,
+      note: `does not run in this ${sets.upgrade.isRollback ? 'rollback' : sets.upgrade.operation}`,
     },
   ];
 }

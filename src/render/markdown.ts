@@ -1,11 +1,14 @@
 import { code, codeList, count, listOf } from '../model/prose.ts';
 import { type Report, type ReportedRelease, releaseLabel, resourceLabel } from '../model/report.ts';
-import { type Section, sectionsOf } from './blocks.ts';
+import { sectionsOf } from './blocks.ts';
 import { Budget, fitBlocks, sizeOf } from './budget.ts';
+import { detailsOf, frameOf } from './details.ts';
 import { fenced, htmlCode, prose, shorten, span } from './escape.ts';
+import { type FindingGroup, findingGroups, icons, standingLimits } from './findings.ts';
 import { explainGate, type LabelNames } from './gate.ts';
 import { headline } from './headline.ts';
-import { byImportance, chartOf, effectsOf, type FindingGroup, findingGroups, icons, planOf } from './verdict.ts';
+import { describeMove, isBump, leadingMoves, linkOf, stepOf } from './moves.ts';
+import { byImportance, chartOf, effectsOf, leadOf, planOf } from './verdict.ts';
 
 export interface MarkdownOptions {
   /** The most bytes that the result may have. Without it, nothing is cut. */
@@ -13,12 +16,14 @@ export interface MarkdownOptions {
   labels?: LabelNames;
   /** Markdown that says where more of the plan is. */
   more?: string;
+  /** Every line, in place of summaries. */
+  whole?: boolean;
 }
 
 /** For the table's head, the "N more" lines and the closing note, whose sizes are known only at the end. */
 const RESERVE = 1200;
-/** A release's diff starts unfolded while the unfolded lines stay below this. */
-const UNFOLDED_LINES = 80;
+/** Nobody reads more of somebody else's chart in a comment. */
+const BUMP_BYTES = 20_000;
 
 const alert = (type: string, lines: string[]) =>
   [`[!${type}]`, ...lines].map((line) => `> ${line}`.trimEnd()).join('\n');
@@ -38,8 +43,16 @@ function gateAlerts(report: Report, labels: LabelNames): string[] {
   ];
 }
 
+function chartCell(release: ReportedRelease): string {
+  const moves = leadingMoves(release).map((move) => {
+    const [step, link] = [stepOf(move), linkOf(move)];
+    return [prose(describeMove(move)), step && `**${step}**`, link && `([source](${link}))`].filter(Boolean).join(' ');
+  });
+  return moves.length ? listOf(moves) : prose(chartOf(release));
+}
+
 const row = (release: ReportedRelease) =>
-  `| ${[span(releaseLabel(release)), prose(chartOf(release)), planOf(release), effectsOf(release).map(prose).join(' · ')].join(' | ')} |`;
+  `| ${[span(releaseLabel(release)), chartCell(release), planOf(release), effectsOf(release).map(prose).join(' · ')].join(' | ')} |`;
 
 function table(releases: ReportedRelease[], budget: Budget, share: number): string[] {
   const isQuiet = (release: ReportedRelease) => planOf(release) === 'no changes' && !effectsOf(release).length;
@@ -58,8 +71,11 @@ function table(releases: ReportedRelease[], budget: Budget, share: number): stri
     : [];
 }
 
-const findingText = ({ finding, text }: FindingGroup) =>
-  `${icons[finding.severity]} ${prose(text)} <sub>${htmlCode(finding.rule)}</sub>${finding.detail ? `\n\n${fenced('text', finding.detail)}` : ''}`;
+function findingText({ finding, text, points }: FindingGroup): string {
+  const line = `${icons[finding.severity]} ${prose(text)} <sub>${htmlCode(finding.rule)}</sub>`;
+  const list = points.map((point) => `- ${prose(point)}`).join('\n');
+  return [line, list, finding.detail && fenced('text', finding.detail)].filter(Boolean).join('\n\n');
+}
 
 const DELETIONS_A_LINE = 20;
 
@@ -78,29 +94,35 @@ function deletions(release: ReportedRelease): string[] {
   });
 }
 
-function details({ release, notes }: Section, diff: string, open: boolean): string {
-  const summary = `<summary><b>${htmlCode(releaseLabel(release))}</b> ${planOf(release)}</summary>`;
-  return [
-    `<details${open ? ' open' : ''}>${summary}`,
-    ...(diff ? [fenced('diff', diff)] : []),
-    ...notes.map(prose),
-    '</details>',
-  ].join('\n\n');
-}
-
-function footer({ commit, helmVersion, releases }: Report, more: string | undefined): string {
+function footer(report: Report, more: string | undefined): string {
+  const { commit, helmVersion, releases, plannedAt } = report;
   const clusters = [...new Set(releases.flatMap((release) => release.cluster ?? []))].map(span);
+  const revisions = releases.flatMap((release) =>
+    release.revision ? { name: release.name, revision: release.revision } : [],
+  );
+  const numbered = revisions.map(({ name, revision }) =>
+    releases.length > 1 ? `${span(name)} ${revision}` : String(revision),
+  );
   const subject = [commit && span(commit.slice(0, 7)), clusters.length && `against ${listOf(clusters)}`]
     .filter(Boolean)
     .join(' ');
-  const parts = [subject, helmVersion && `Helm ${prose(helmVersion)}`, more && `full plan in ${more}`].filter(Boolean);
+  const parts = [
+    subject,
+    numbered.length && `${numbered.length > 1 ? 'revisions' : 'revision'} ${listOf(numbered, 5)}`,
+    plannedAt && prose(`${plannedAt.slice(0, 16).replace('T', ' ')} UTC`),
+    helmVersion && `Helm ${prose(helmVersion)}`,
+    more && `full plan in ${more}`,
+    ...standingLimits(report)
+      .slice(0, 2)
+      .map((text) => prose(shorten(text, 300))),
+  ].filter(Boolean);
   return parts.length ? `<sub>${parts.join(' · ')}</sub>` : '';
 }
 
 /** The plan as GitHub Markdown. Room goes to the verdict, then findings and deletions, then small diffs, then large ones. */
 export function renderMarkdown(
   report: Report,
-  { budget: bytes = Infinity, labels = {}, more }: MarkdownOptions = {},
+  { budget: bytes = Infinity, labels = {}, more, whole = false }: MarkdownOptions = {},
 ): string {
   const releases = byImportance(report.releases);
   const groups = findingGroups(report);
@@ -114,7 +136,9 @@ export function renderMarkdown(
   ];
   const gate = gateAlerts(report, labels);
   const end = footer(report, more);
-  const budget = new Budget(bytes - RESERVE - [...title, ...gate, end].reduce((sum, text) => sum + sizeOf(text), 0));
+  const isOnlyBumps = !whole && bytes !== Infinity && releases.length > 0 && releases.every(isBump);
+  const room = isOnlyBumps ? Math.min(bytes, BUMP_BYTES * releases.length) : bytes;
+  const budget = new Budget(room - RESERVE - [...title, ...gate, end].reduce((sum, text) => sum + sizeOf(text), 0));
 
   const leftOut: string[] = [];
   const spend = (texts: string[], share: number, noun: string) => {
@@ -128,6 +152,7 @@ export function renderMarkdown(
   const deleted = spend(releases.flatMap(deletions), 0.4, 'line of deletions');
   const warnings = spend(ofSeverity('warning').map(findingText), 0.4, 'warning');
   const overview = table(releases, budget, 0.6);
+  const news = spend([...new Set(releases.flatMap(leadOf))].map(prose), 0.1, 'note');
   const notices = spend(
     ofSeverity('notice').map(
       ({ text, finding }) => `<sub>${icons.notice} ${prose([text, finding.detail].filter(Boolean).join(' '))}</sub>`,
@@ -136,25 +161,18 @@ export function renderMarkdown(
     'notice',
   );
 
-  const sections = sectionsOf(releases);
-  const { chosen, opened, shortened, omitted } = fitBlocks(sections, budget, (section) =>
-    sizeOf(details(section, ' ', true)),
+  const sections = sectionsOf(releases, whole);
+  const { chosen, opened, shortened, omitted } = fitBlocks(sections, budget, frameOf);
+  const diffs = detailsOf(
+    sections.filter((section) => opened.has(section)),
+    chosen,
+    [...errors, ...deleted, ...warnings, ...news, ...notices],
   );
-  let unfolded = 0;
-  const diffs = sections
-    .filter((section) => opened.has(section))
-    .map((section) => {
-      const diff = section.blocks.flatMap((block) => chosen.get(block) ?? []).join('\n\n');
-      const lines = diff.split('\n').length;
-      const open = Boolean(diff) && unfolded + lines <= UNFOLDED_LINES;
-      if (open) unfolded += lines;
-      return details(section, diff, open);
-    });
   if (omitted) leftOut.push(count(omitted, 'diff'));
   if (shortened) leftOut.push(`the rest of ${count(shortened, 'long diff')}`);
   const cut = leftOut.length
     ? [`✂️ Left out for size: ${listOf(leftOut, 9)}. See ${more ?? `the action's ${code('markdown-file')}`}.`]
     : [];
 
-  return `${[...title, ...overview, ...errors, ...gate, ...warnings, ...deleted, ...diffs, ...cut, ...notices, end].filter(Boolean).join('\n\n')}\n`;
+  return `${[...title, ...overview, ...errors, ...gate, ...deleted, ...warnings, ...news, ...diffs, ...cut, ...notices, end].filter(Boolean).join('\n\n')}\n`;
 }

@@ -1,9 +1,10 @@
 import { styleText } from 'node:util';
 import { type Report, releaseLabel } from '../model/report.ts';
 import { sectionsOf } from './blocks.ts';
+import { findingGroups, icons, standingLimits } from './findings.ts';
 import { explainGate, type LabelNames } from './gate.ts';
 import { headline } from './headline.ts';
-import { byImportance, chartOf, effectsOf, findingGroups, icons, planOf } from './verdict.ts';
+import { byImportance, chartOf, effectsOf, leadOf, planOf } from './verdict.ts';
 
 type Style = 'green' | 'red' | 'yellow' | 'dim' | 'cyan' | 'bold';
 const lineStyles: Record<string, Style> = { '+': 'green', '-': 'red', '!': 'yellow', '#': 'dim', '@': 'cyan' };
@@ -13,19 +14,25 @@ interface Options {
   labels?: LabelNames;
   /** Leave the diffs out. */
   brief?: boolean;
+  /** Every line, in place of summaries. */
+  whole?: boolean;
 }
 
 /** The plan as plain text, with the verdict last, where a terminal leaves the eye. */
-export function renderTerminal(report: Report, { color = false, labels = {}, brief = false }: Options = {}): string {
+export function renderTerminal(
+  report: Report,
+  { color = false, labels = {}, brief = false, whole = false }: Options = {},
+): string {
   const paint = (style: Style | undefined, text: string) =>
     color && style ? styleText(style, text, { validateStream: false }) : text;
   const releases = byImportance(report.releases);
-  const diffs = (brief ? [] : sectionsOf(releases)).flatMap(({ release, blocks, notes }) => [
+  const diffs = (brief ? [] : sectionsOf(releases, whole)).flatMap(({ release, blocks, notes }) => [
     paint('bold', `── ${releaseLabel(release)}: ${planOf(release)}`),
     ...blocks.map(({ title, lines }) =>
       [`@@ ${title} @@`, ...lines].map((line) => paint(lineStyles[line[0] ?? ''], line)).join('\n'),
     ),
     ...notes,
+    ...leadOf(release),
   ]);
   const rows = releases.map((release) =>
     [paint('bold', releaseLabel(release)), chartOf(release), planOf(release), ...effectsOf(release)]
@@ -33,10 +40,13 @@ export function renderTerminal(report: Report, { color = false, labels = {}, bri
       .join(' · ')
       .replaceAll('`', ''),
   );
-  const findings = findingGroups(report).map(
-    ({ finding, text }) =>
-      `${icons[finding.severity]} ${text} ${paint('dim', `[${finding.rule}]`)}${finding.detail ? `\n${finding.detail.replace(/^/gm, '   ')}` : ''}`,
-  );
+  const findings = [
+    ...findingGroups(report).map(({ finding, text, points }) => {
+      const below = [...points, ...(finding.detail?.split('\n') ?? [])].map((line) => `   ${line}`);
+      return [`${icons[finding.severity]} ${text} ${paint('dim', `[${finding.rule}]`)}`, ...below].join('\n');
+    }),
+    ...standingLimits(report).map((text) => paint('dim', text)),
+  ];
   const { blocked, advice, accepted } = explainGate(report, labels);
   const gate = [...blocked.map((line) => `Blocked by ${line}`), ...advice, ...accepted];
   return `${[...diffs, rows.join('\n'), findings.join('\n'), gate.join('\n'), paint('bold', headline(report))].filter(Boolean).join('\n\n')}\n`;

@@ -1,19 +1,16 @@
-import { groupBy } from '../model/data/collections.ts';
 import { failureRules } from '../model/finding.ts';
-import { code, codeList, count } from '../model/prose.ts';
+import { code, codeList, count, listOf } from '../model/prose.ts';
 import {
   counts,
-  type Finding,
   hasEffect,
-  type Report,
+  type ReportedChange,
   type ReportedRelease,
   type ReportedResource,
-  releaseLabel,
 } from '../model/report.ts';
+import { describeMove, leadingMoves, newsOf, stepOf } from './moves.ts';
+import { isVersionLabel } from './notes.ts';
 
 /* The report in words, for every renderer. Backticks mark names, as in a finding's message. */
-
-export const icons = { error: '❌', warning: '⚠️', notice: 'ℹ️' } as const;
 
 export const willFail = (release: ReportedRelease) =>
   release.findings.some((finding) => failureRules.includes(finding.rule));
@@ -21,7 +18,9 @@ export const hasChanges = (release: ReportedRelease) => release.resources.some(h
 
 export function planOf(release: ReportedRelease): string {
   if (release.status === 'error') return 'no plan';
-  const effective = release.resources.filter(hasEffect);
+  const isReal = ({ changes }: ReportedResource) => changes.some((change) => counts(change) && !isVersionLabel(change));
+  const written = release.resources.filter(hasEffect);
+  const effective = written.filter(isReal);
   const tally = (action: string, verb: string) => {
     const n = effective.filter((resource) => resource.action === action && !resource.hook).length;
     return n ? [`${n} to ${verb}`] : [];
@@ -32,6 +31,7 @@ export function planOf(release: ReportedRelease): string {
     ...tally('update', 'change'),
     ...tally('delete', 'delete'),
     ...(hooks ? [count(hooks, 'hook')] : []),
+    ...(written.length > effective.length ? [`${written.length - effective.length} only relabelled`] : []),
   ];
   if (release.status === 'removed') return parts.length ? `uninstall: ${parts.join(', ')}` : 'not uninstalled';
   if (release.status === 'install') return `install${parts.length ? `: ${parts.join(', ')}` : ''}`;
@@ -42,16 +42,26 @@ export function planOf(release: ReportedRelease): string {
   return parts.join(', ') || (generated ? 'only generated values' : 'no changes');
 }
 
-export function chartOf({ chartVersion: { before, after } }: ReportedRelease): string {
+export function chartOf(release: ReportedRelease): string {
+  const moves = leadingMoves(release).map((move) => [describeMove(move), stepOf(move)].filter(Boolean).join(' '));
+  if (moves.length) return listOf(moves);
+  const { before, after } = release.chartVersion;
   return [...new Set([before, after])].flatMap((version) => (version ? code(version) : [])).join(' → ');
 }
 
+/** In pods and in custom resources alike. */
+const isImageChange = ({ path, before, after }: ReportedChange) =>
+  /(\.image|[a-z]Image|\.imageName)$/.test(path) && typeof before === 'string' && typeof after === 'string';
+
 function imageChanges(resources: ReportedResource[]): string[] {
   const images = resources
+    .filter(hasEffect)
     .flatMap((resource) => resource.changes)
-    .filter((change) => counts(change) && /ontainers\[.*\]\.image$/.test(change.path) && change.before && change.after)
+    .filter((change) => counts(change) && isImageChange(change))
     .map(({ before, after }) => {
-      const [old = '', now = ''] = [before, after].map((image) => String(image).replace(/(@sha256:\w{8})\w+/, '$1…'));
+      const bare = [before, after].map((image) => String(image).replace(/(?<=:[^/@]+)@sha256:\w+/, ''));
+      const digests = [before, after].map((image) => String(image).replace(/(@sha256:\w{8})\w+/, '$1…'));
+      const [old = '', now = ''] = bare[0] === bare[1] ? digests : bare;
       const repository = /^.*?[^/:@]+(?=[:@][^/]*$)/.exec(old)?.[0] ?? old;
       const same = now.startsWith(repository) && /^[:@]/.test(now.slice(repository.length));
       return same
@@ -61,18 +71,26 @@ function imageChanges(resources: ReportedResource[]): string[] {
   return [...new Set(images)];
 }
 
+/** More get a line of their own. */
+const IMAGES_IN_ROW = 2;
+
 /** What a reviewer should know about a release before reading its diff. */
 export function effectsOf(release: ReportedRelease): string[] {
   const all = release.resources.flatMap((resource) => resource.changes).filter((change) => !change.ignored);
   const drifted = all.filter((c) => c.drift).length;
-  const undeployed = all.filter((c) => c.cause === 'undeployed' && !c.folded).length;
+  const undeployed = release.resources
+    .filter(({ action }) => action !== 'none')
+    .flatMap(({ changes }) => changes)
+    .filter((c) => c.cause === 'undeployed' && !c.ignored && !isVersionLabel(c)).length;
   const restarts = release.findings.filter((f) => f.rule === 'rollout').map((f) => f.resource?.split('/').at(-1) ?? '');
   const images = imageChanges(release.resources);
   const failure = release.status === 'error' ? '❌ could not be planned' : '❌ will fail';
   return [
     ...(release.status === 'error' || willFail(release) ? [failure] : []),
-    ...(images.length > 3 ? [...images.slice(0, 2), `${images.length - 2} more images`] : images),
-    ...(restarts.length ? [`restarts ${codeList(restarts, 2)}`] : []),
+    ...(images.length > IMAGES_IN_ROW ? [count(images.length, 'image')] : images),
+    ...(restarts.length
+      ? [`restarts ${restarts.length > 2 ? count(restarts.length, 'workload') : codeList(restarts)}`]
+      : []),
     ...(drifted ? [count(drifted, 'drifted field')] : []),
     ...(undeployed ? [count(undeployed, 'earlier change')] : []),
   ];
@@ -94,31 +112,8 @@ export function byImportance(releases: ReportedRelease[]): ReportedRelease[] {
   return [0, 1, 2, 3].flatMap((wanted) => releases.filter((release) => rank(release) === wanted));
 }
 
-export interface FindingGroup {
-  finding: Finding;
-  /** The releases and objects that it is about, then its message. */
-  text: string;
-}
-
-/** Each distinct finding once, the gravest first. A restart is part of the release's row instead. */
-export function findingGroups(report: Report): FindingGroup[] {
-  const placed = [
-    ...report.findings.map((finding) => ({ finding, release: undefined })),
-    ...report.releases.flatMap((release) =>
-      release.findings.map((finding) => ({ finding, release: releaseLabel(release) })),
-    ),
-  ].filter(({ finding }) => finding.rule !== 'rollout');
-  const groups = groupBy(placed, ({ finding: f }) => [f.rule, f.cause, f.message, f.detail].join('\n'));
-  const rank = ({ finding }: FindingGroup) =>
-    Object.keys(icons).indexOf(finding.severity) * 2 + Number(finding.cause !== undefined && finding.cause !== 'pr');
-  return [...groups.values()]
-    .map((group) => {
-      const [{ finding }] = group;
-      const names = (list: (string | undefined)[]) => codeList([...new Set(list.filter((name) => name !== undefined))]);
-      const subject = [names(group.map(({ finding }) => finding.resource)), names(group.map(({ release }) => release))];
-      const lead = subject.filter(Boolean).join(' in ');
-      const origin = finding.cause === 'undeployed' ? ' (Not from this change.)' : '';
-      return { finding, text: `${lead ? `${lead}: ` : ''}${finding.message}${origin}` };
-    })
-    .sort((a, b) => rank(a) - rank(b));
+/** The sentences that follow the table for a release: what its charts say, and its images if the row has no room. */
+export function leadOf(release: ReportedRelease): string[] {
+  const images = imageChanges(release.resources);
+  return [...newsOf(release), ...(images.length > IMAGES_IN_ROW ? [`Images: ${listOf(images, 10)}.`] : [])];
 }

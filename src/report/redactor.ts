@@ -1,8 +1,9 @@
 import { cached } from '../model/data/collections.ts';
 import { replaceGenerated } from '../model/data/generated.ts';
 import { toJson } from '../model/data/json.ts';
-import { formatPath } from '../model/data/path.ts';
+import { formatPath, type Path } from '../model/data/path.ts';
 import { type Draft, type RuleMatch, severities } from '../model/finding.ts';
+import { isCrd } from '../model/objects/kinds.ts';
 import { isSecret } from '../model/objects/manifest.ts';
 import type { Change, ResourcePlan } from '../model/plan.ts';
 import { nothingKnown, type Trace } from '../model/privacy/provenance.ts';
@@ -16,7 +17,9 @@ import {
   resourceLabel,
   type Shown,
 } from '../model/report.ts';
+import type { Move } from '../model/snapshot.ts';
 import type { ValuesPlan } from '../model/values.ts';
+import { isInSchema, summarizeCrd, withoutSchemas } from './crd-summary.ts';
 import { betweenBackticks, echoedSpans, hiddenWordTest, repeatedSpans } from './findings.ts';
 import { Printer } from './printer.ts';
 import { findRenames } from './renames.ts';
@@ -27,7 +30,8 @@ import { Veil } from './veil.ts';
 import { Vocabulary } from './vocabulary.ts';
 
 /** A planned release before redaction. It must not reach a log or a file. */
-export interface PlannedRelease extends Pick<ReportedRelease, 'environment' | 'status' | 'uncompared'> {
+export interface PlannedRelease extends Pick<ReportedRelease, 'environment' | 'status' | 'uncompared' | 'revision'> {
+  moves?: Move[];
   name: string;
   namespace: string;
   cluster?: string;
@@ -102,10 +106,12 @@ export class Redactor {
       kept: change.kept || undefined,
       ignored: change.ignored || undefined,
       folded: change.folded || undefined,
+      label: change.label || undefined,
+      default: change.default,
     }));
   }
 
-  #diff(printer: Printer, changes: Change[]): Shown[] {
+  #diff(printer: Printer, changes: Change[], context = this.#contextLines): Shown[] {
     const shown = changes.filter((change) => !change.ignored && !change.folded);
     // Where nothing is due to this change, the heading says so once.
     const mixed = shown.some((change) => change.cause !== 'undeployed');
@@ -113,12 +119,43 @@ export class Redactor {
       path: change.path,
       note: change.path.length && (mixed || change.drift) ? this.#optional(noteFor(change)) : undefined,
     }));
-    return shown.length ? collapse(printer.rows(noted), this.#contextLines) : [];
+    return shown.length ? collapse(printer.rows(noted), context) : [];
   }
 
   #renameDiff(deleted: ResourcePlan, created: ResourcePlan): Shown[] {
     const options = { kind: created.doc.kind, veil: this.#veilOver(created, deleted) };
     return collapse(new Printer(this.#secrets, deleted.before, created.after, options).rows(), this.#contextLines);
+  }
+
+  /** For the comment: a CRD without its schema, and an object without the version labels beside its real changes. */
+  #brief(plan: ResourcePlan, printer: Printer): Pick<ReportedResource, 'briefDiff' | 'summary'> {
+    const shown = plan.changes.filter((change) => !change.ignored && !change.folded);
+    if (!isCrd(plan.doc)) {
+      const real = shown.filter((change) => !change.label);
+      const isBump = plan.action === 'update' && this.#release?.moves?.some((move) => move.source);
+      if (!isBump && (!real.length || real.length === shown.length)) return {};
+      const context = isBump ? Math.min(1, this.#contextLines) : this.#contextLines;
+      return { briefDiff: this.#diff(printer, real.length ? real : shown, context) };
+    }
+    const outside = shown.filter(({ path }) => !isInSchema(path));
+    const options = { kind: plan.doc.kind, veil: this.#veilOver(plan) };
+    const bare = new Printer(this.#secrets, withoutSchemas(plan.before), withoutSchemas(plan.after), options);
+    const show = (path: Path) => printer.change({ path, before: undefined, after: undefined }).path;
+    const touchesSchema = shown.some(({ path }) => isInSchema(path) || path.length < 4);
+    const summary = touchesSchema ? summarizeCrd(plan.before, plan.after, show) : undefined;
+    return { briefDiff: this.#diff(bare, outside), summary: summary ? composed(summary) : undefined };
+  }
+
+  #moves(moves: Move[] = []): ReportedRelease['moves'] {
+    const shown = moves.map(({ name, before, after, indirect, source, changes }) => ({
+      name: this.#line(name),
+      before: this.#line(before),
+      after: this.#line(after),
+      indirect,
+      source: this.#optional(source),
+      changes: changes?.map((text) => this.#line(text.replace(/\s+/g, ' '))),
+    }));
+    return shown.length ? shown : undefined;
   }
 
   #resources({ resources, files }: PlannedRelease): ReportedResource[] {
@@ -144,6 +181,7 @@ export class Redactor {
         file: this.#optional(files?.[source]),
         changes: this.#changes(printer, plan.changes),
         diff: predecessor ? this.#renameDiff(predecessor, plan) : ownDiff(),
+        ...(!predecessor && !successor && this.#brief(plan, printer)),
       };
     });
   }
@@ -195,6 +233,7 @@ export class Redactor {
       needs: this.#optional(needs),
       partial: draft.partial || undefined,
       items: draft.items?.map(showMessage),
+      standing: draft.standing,
     };
   }
 
@@ -206,6 +245,7 @@ export class Redactor {
     const { values, chartVersion } = release;
     const options = { veil: this.#veilOverValues(), sealed: release.sealedValues };
     const printer = new Printer(this.#secrets, values?.before, values?.after, options);
+    const own = values?.changes.filter((change) => !change.default) ?? [];
     return {
       name: this.#line(release.name),
       namespace: this.#line(release.namespace),
@@ -213,9 +253,12 @@ export class Redactor {
       cluster: this.#optional(release.cluster),
       chart: this.#line(release.chart),
       chartVersion: { before: this.#optional(chartVersion.before), after: this.#optional(chartVersion.after) },
+      revision: release.revision,
+      moves: this.#moves(release.moves),
       status: release.status,
       values: this.#changes(printer, values?.changes ?? []),
       valuesDiff: this.#diff(printer, values?.changes ?? []),
+      ownValuesDiff: own.length < (values?.changes.length ?? 0) ? this.#diff(printer, own) : undefined,
       resources: this.#resources(release),
       findings: release.findings.map((draft) => this.finding(draft)),
       provides: release.provides?.length ? release.provides.map(this.#line) : undefined,

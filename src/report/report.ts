@@ -49,7 +49,7 @@ export function keepForReport(
   trace: Trace | undefined,
   secrets: Secrets,
 ): PlannedRelease {
-  const { name, namespace, environment, cluster, chart, chartVersion, files } = plan.snapshot;
+  const { name, namespace, environment, cluster, chart, chartVersion, files, moves, newest } = plan.snapshot;
   const { status, resources, values, provides } = plan;
   return {
     name,
@@ -59,6 +59,8 @@ export function keepForReport(
     chart,
     chartVersion,
     files,
+    moves,
+    revision: newest?.baseline,
     status,
     resources,
     values,

@@ -83,7 +83,7 @@ test('room goes to findings, deletions and small diffs before large ones', () =>
   }));
   const comment = renderMarkdown(report(releases), { budget: 65_000, more: 'the summary' });
   expect(comment.length).toBeLessThanOrEqual(65_000);
-  expect(comment).toMatch(/data-loss.*deletes `PersistentVolumeClaim\/orders`.*Left out for size: .* See the summary/s);
+  expect(comment).toMatch(/deletes `PersistentVolumeClaim\/orders`.*data-loss.*Left out for size: .* See the summary/s);
   expect(comment.match(/^\+ {3}a: new\d+$/gm).length).toBeGreaterThan(200);
 });
 

@@ -105,7 +105,7 @@ export const ownValues = (chart: Chart): JsonMap =>
   );
 
 /** Each use of a subchart, under the name that values and template paths know it by. */
-function usesOf({ subcharts, dependencies }: Chart) {
+export function usesOf({ subcharts, dependencies }: Chart) {
   return subcharts.flatMap((chart) => {
     const named = dependencies.filter(({ name }) => name === chart.name);
     const uses = named.map(({ alias, raw }) => ({ key: alias ?? chart.name, chart, raw }));

@@ -5,6 +5,7 @@ import type { Chart } from './chart.ts';
 export interface Traits {
   /** `lookup` or the revision: only a dry run against the cluster gets these right. */
   needsCluster: boolean;
+  usesLookup: boolean;
   /** It may differ between two renders. */
   random: boolean;
   usesClock: boolean;
@@ -67,9 +68,10 @@ export function traitsOf(chart: Chart, values: string): Traits {
   const code = `${codeOf(chart)}\n${scanActions(values.replace(/\\[nt]/g, ' ').replaceAll('\\"', '"')).code}`;
   const withoutQueries = code.replace(HAS, '');
   const usesClock = code.search(NOW) >= 0;
+  const usesLookup = call('lookup').test(code);
   return {
-    needsCluster:
-      call('lookup').test(code) || Object.values(NEEDS_DRY_RUN).some((pattern) => pattern.test(withoutQueries)),
+    usesLookup,
+    needsCluster: usesLookup || Object.values(NEEDS_DRY_RUN).some((pattern) => pattern.test(withoutQueries)),
     random: usesClock || RANDOM.test(code),
     usesClock,
     usesContext: /\.Is(Install|Upgrade)\b|\.Capabilities\b/.test(code),

@@ -29,7 +29,7 @@ function unreadKinds(release: FullPlan, facts: Facts): Draft[] {
   });
   if (!kinds.length || !release.snapshot.cluster) return [];
   const message = `The new pods were not checked against the cluster's ${codeList([...new Set(kinds)], 9)} objects, which the account cannot list or read.`;
-  return [{ rule: 'not-verified', message }];
+  return [{ rule: 'not-verified', message, standing: true }];
 }
 
 /** Whether the pods that the upgrade starts will come up. */

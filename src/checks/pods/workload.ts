@@ -2,7 +2,7 @@ import { equal, get, getList, getMap, getText, type Json, type JsonMap, type May
 import { startsWith } from '../../model/data/path.ts';
 import type { Draft, RuleName } from '../../model/finding.ts';
 import { groupKind, type Placed } from '../../model/objects/manifest.ts';
-import { leadingCause, type ResourcePlan } from '../../model/plan.ts';
+import { hookEventOf, leadingCause, type ResourcePlan } from '../../model/plan.ts';
 import { isWrite } from '../../model/report.ts';
 import type { FullPlan } from '../check.ts';
 
@@ -83,7 +83,7 @@ function workloadOf(plan: ResourcePlan, { objects }: FullPlan): Workload[] {
   const status = getMap(current && objects.liveOf(doc), 'status');
   const isUp = Number(status.readyReplicas ?? status.numberReady) > 0;
   const isDown = !isUp && status.observedGeneration !== undefined && replicasIn(doc, current) !== 0;
-  const runsFirst = doc.hook?.includes(`pre-${objects.upgrade.operation}`) ?? false;
+  const runsFirst = doc.hook?.includes(`pre-${hookEventOf(objects.upgrade)}`) ?? false;
   const pods = { pod: podIn(doc, states.next), oldPod: current && podIn(doc, current) };
   return [{ plan, namespace: doc.namespace, template, ...pods, restarts, isUp, isDown, runsFirst }];
 }

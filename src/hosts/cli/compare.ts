@@ -1,9 +1,9 @@
 import type { Revision } from '../../adapters/helm/record.ts';
 import { readHistory, readRevision } from '../../adapters/helm/storage.ts';
 import { UserError } from '../../model/errors.ts';
-import { type Flags, flagTable } from '../../model/helm-args.ts';
+import { type Flags, flagTable, helmArgsFrom } from '../../model/helm-args.ts';
 import type { Report } from '../../model/report.ts';
-import { type Comparison, compareRevisions, type Services } from '../../pipeline.ts';
+import { type Comparison, compareRevisions, planRollback, type Services } from '../../pipeline.ts';
 import { wholeNumber } from '../options.ts';
 import { clusterOf, committedAround, publicValuesOf } from './session.ts';
 
@@ -47,4 +47,22 @@ export async function release(flags: Flags, services: Services): Promise<Report>
   const [from, to] = await Promise.all([find(first, undefined, services), find(second, undefined, services)]);
   const isLive = flags.has('live');
   return compare({ revision: from, isLive }, { revision: to, isLive }, flags, services);
+}
+
+export const rollbackFlags = flagTable(
+  'force force-replace force-conflicts no-hooks wait wait-for-jobs cleanup-on-fail',
+  'public-values server-side timeout history-max',
+);
+
+export async function rollback(flags: Flags, services: Services): Promise<Report> {
+  const [name = '', given = '0'] = flags.positionals;
+  const [newest, helm, committed] = await Promise.all([
+    find(name, undefined, services),
+    services.helm(),
+    committedAround(['.']),
+  ]);
+  if (given === '0' && newest.version === 1) throw new UserError(`The release "${name}" has no earlier revision.`);
+  const target = await find(name, given === '0' ? String(newest.version - 1) : given, services);
+  const request = { cluster: clusterOf(services), helm, newest, target, args: helmArgsFrom(flags) };
+  return planRollback(request, committed, publicValuesOf(flags), services);
 }

@@ -5,6 +5,7 @@ Usage
   helm-plan upgrade RELEASE CHART        Plan one upgrade, with helm's own flags
   helm-plan revision RELEASE A [B]       Compare stored revision A with B, or with the newest
   helm-plan release [NS/]A [NS/]B        Compare two releases
+  helm-plan rollback RELEASE [REVISION]  Plan helm rollback, by default to the revision before the newest
   helm-plan init                         Write a config from this repository's helmfiles, Flux clusters, charts or values
   helm-plan access                       Print manifests for an account that can read and make dry runs, and not write
 
@@ -14,6 +15,7 @@ For every command
   -n, --namespace NAME                   Default: HELM_NAMESPACE, or the context's namespace
   -o, --output terminal|markdown|json    Default: terminal
   -C, --context LINES                    Unchanged lines around a change. Default: 3. With -1, all
+      --full                             Every line of CRD schemas, chart defaults and kept objects, in place of summaries
       --detailed-exitcode                Exit with 2 if anything changes
       --color, --no-color                Default: colour on a terminal only
       --reveal, --reveal=false           Show private text, though never a Secret's data. Default: at a terminal, outside CI
@@ -36,7 +38,10 @@ helm-plan upgrade
       --force-conflicts, --server-side, --post-renderer, --no-hooks, --skip-crds and others, as for helm
       --lookup-namespace NAME            Let the chart look up Secrets there too. May be repeated
 
-helm-plan upgrade, helm-plan revision, helm-plan release
+helm-plan rollback
+      --force-conflicts, --force-replace, --server-side, --no-hooks, as for helm
+
+helm-plan upgrade, helm-plan rollback, helm-plan revision, helm-plan release
       --public-values KEYS               Values that are fine to show, such as ingress.*. May be repeated
 
 helm-plan revision, helm-plan release

@@ -69,7 +69,8 @@ async function findReleases(flags: Flags, services: Services, git: Git) {
       const stamps = await isStamped(metadata, folder, git, tree);
       return [{ name, namespace, chart: folder || '.', ...files, ...(stamps && { 'keep-versions': true }) }];
     }
-    if (!values.length) return [];
+    // Any two releases may have a value in common, so the file must also be named after it.
+    if (!values.some((file) => file.includes(name) || file.includes(chart))) return [];
     const version = getText(metadata, 'version') ?? '';
     const repo = (await repositoryWith(chart, version, services)) ?? UNKNOWN_REPOSITORY;
     return [{ name, namespace, chart, repo, version, ...files }];

@@ -9,7 +9,7 @@ import { renderTerminal } from '../../render/terminal.ts';
 import { Secrets } from '../../report/secrets.ts';
 import { oneOf } from '../options.ts';
 import { access, accessFlags } from './access.ts';
-import { compareFlags, release, revision } from './compare.ts';
+import { compareFlags, release, revision, rollback, rollbackFlags } from './compare.ts';
 import { HELP } from './help.ts';
 import { init, initFlags } from './init.ts';
 import { plan, planFlags } from './plan.ts';
@@ -28,6 +28,7 @@ const commands = new Map<string, Command>([
   ['upgrade', { flags: upgradeFlags, operands: ['RELEASE', 'CHART'], run: upgrade }],
   ['revision', { flags: compareFlags, operands: ['RELEASE', 'A', '[B]'], run: revision }],
   ['release', { flags: compareFlags, operands: ['A', 'B'], run: release }],
+  ['rollback', { flags: rollbackFlags, operands: ['RELEASE', '[REVISION]'], run: rollback }],
   ['access', { flags: accessFlags, operands: [], run: access }],
   ['init', { flags: initFlags, operands: [], run: init }],
 ]);
@@ -67,9 +68,10 @@ async function execute(command: Command, flags: Flags, secrets: Secrets): Promis
   const result = await command.run(flags, servicesFor(flags, secrets));
   if (typeof result === 'string') return [result, 0];
   const color = flags.has('color') || (!flags.has('no-color') && process.stdout.isTTY && process.stdout.hasColors());
+  const whole = flags.has('full');
   const renderers = {
-    terminal: () => renderTerminal(result, { color }),
-    markdown: () => renderMarkdown(result),
+    terminal: () => renderTerminal(result, { color, whole }),
+    markdown: () => renderMarkdown(result, { whole }),
     json: () => `${JSON.stringify(result, null, 2)}\n`,
   };
   return [renderers[format](), exitStatusOf(result, flags)];

@@ -13,7 +13,7 @@ import type { Secrets } from '../../report/secrets.ts';
 import { splitList, wholeNumber } from '../options.ts';
 
 export const commonFlags = flagTable(
-  'help:h detailed-exitcode color no-color reveal debug',
+  'help:h detailed-exitcode color no-color reveal debug full',
   'kubeconfig kube-context namespace:n output:o context:C mask render-timeout',
 );
 

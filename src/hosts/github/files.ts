@@ -20,13 +20,14 @@ export function writeResults(report: Report, labels: MarkdownOptions['labels']):
     .join('');
   const reportFile = path.join(folder, `report${suffix}.json`);
   const markdownFile = path.join(folder, `plan${suffix}.md`);
-  const markdown = renderMarkdown(report, { labels });
+  const markdown = renderMarkdown(report, { labels, whole: true });
   writeFileSync(reportFile, JSON.stringify(report));
   writeFileSync(markdownFile, markdown);
 
   const summary = process.env.GITHUB_STEP_SUMMARY;
   const fits = Buffer.byteLength(markdown) <= SUMMARY_BYTES;
-  if (summary) appendFileSync(summary, fits ? markdown : renderMarkdown(report, { labels, budget: SUMMARY_BYTES }));
+  if (summary)
+    appendFileSync(summary, fits ? markdown : renderMarkdown(report, { labels, whole: true, budget: SUMMARY_BYTES }));
 
   const outputs = {
     changed: isChanged(report),

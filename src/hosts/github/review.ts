@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { fingerprint } from '../../gate/approval.ts';
 import { type Report, releaseLabel } from '../../model/report.ts';
 import { prose, span } from '../../render/escape.ts';
-import { icons } from '../../render/verdict.ts';
+import { icons } from '../../render/findings.ts';
 import type { Api } from './api.ts';
 import { tolerate } from './failure.ts';
 

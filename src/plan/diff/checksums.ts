@@ -17,6 +17,7 @@ export function withInstallChecksums(
 ): ResourcePlan[] {
   const changes = [...plans.flatMap((plan) => plan.changes), ...(values?.changes ?? [])];
   if (!changes.every((change) => change.cause !== suspect || isChecksum(change))) return plans;
-  const relabel = (change: Change): Change => (change.cause === suspect ? { ...change, cause: 'generated' } : change);
+  const relabel = (change: Change): Change =>
+    change.cause === suspect ? { ...change, cause: 'generated', isOneOff: true } : change;
   return plans.map((plan) => ({ ...plan, changes: plan.changes.map(relabel) }));
 }

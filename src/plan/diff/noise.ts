@@ -4,9 +4,13 @@ import type { Change, ResourcePlan } from '../../model/plan.ts';
 
 const versionLabels: unknown[] = ['helm.sh/chart', 'app.kubernetes.io/version', 'chart'];
 
-/** Only on the object itself: in a pod template or a selector the same label has an effect. */
+/** In a selector, it decides which pods are meant, and so is a real change. */
 const isVersionLabel = ({ path, before, after, drift }: Change) =>
-  startsWith(path, 'metadata', 'labels') && versionLabels.includes(path[2]) && Boolean(before && after) && !drift;
+  path.at(-3) === 'metadata' &&
+  path.at(-2) === 'labels' &&
+  versionLabels.includes(path.at(-1)) &&
+  Boolean(before && after) &&
+  !drift;
 
 /** Flags the changes that `ignore` rules cover, and version labels. */
 export function flagNoise(plan: ResourcePlan, release: Subject, ignore: Matcher[]): ResourcePlan {
@@ -14,7 +18,10 @@ export function flagNoise(plan: ResourcePlan, release: Subject, ignore: Matcher[
   const changes = plan.changes.map((change) => {
     const subject = { ...release, kind, name, namespace, action: plan.action, cause: change.cause };
     const ignored = ignore.some((matcher) => matches(matcher, subject, () => [formatPath(change.path)]));
-    return { ...change, ignored, folded: !ignored && isVersionLabel(change) };
+    const isLabel = !ignored && isVersionLabel(change);
+    // In a pod template it restarts the pods.
+    const folded = isLabel && startsWith(change.path, 'metadata');
+    return { ...change, ignored, folded, label: isLabel && !folded };
   });
   return { ...plan, changes };
 }
