@@ -22,6 +22,7 @@ const tasks = {
       'tofu',
       'terraform-provider-helm',
       'docker-registry',
+      'ansible-playbook',
       'sops',
       'age-keygen',
     ],

@@ -69,6 +69,7 @@ export const tools = {
     conda: 'terraform-provider-helm',
     file: `plugins/registry.terraform.io/hashicorp/helm/3.1.2/${os}_${arch}/terraform-provider-helm_v3.1.2`,
   },
+  'ansible-playbook': { version: '13.4.0', conda: 'ansible' },
   sops: {
     version: '3.13.1',
     conda: 'go-sops',

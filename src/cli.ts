@@ -1,8 +1,10 @@
 #!/usr/bin/env node
 import { exitWhenFlushed } from './adapters/system/cleanup.ts';
-import { main } from './hosts/cli/main.ts';
 
 // `helm-plan | head` closes the pipe, which is no error.
 process.stdout.on('error', () => {});
-process.exitCode = await main(process.argv.slice(2));
+// Helm starts the plugin as `helm-plan diff`.
+const isPlugin = process.argv[2] === 'diff';
+const { main } = await (isPlugin ? import('./hosts/plugin/main.ts') : import('./hosts/cli/main.ts'));
+process.exitCode = await main(process.argv.slice(isPlugin ? 3 : 2));
 exitWhenFlushed();

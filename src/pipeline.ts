@@ -15,7 +15,7 @@ import { attempt, UserError } from './model/errors.ts';
 import type { Gap } from './model/gap.ts';
 import type { Matcher } from './model/match.ts';
 import type { Policy, Rule } from './model/policy.ts';
-import { type Release, releaseOf, type Target } from './model/release.ts';
+import { releaseOf, type Target } from './model/release.ts';
 import { distinctFindings, type Report, releaseLabel } from './model/report.ts';
 import { unguardedAccounts } from './observe/account.ts';
 import { gatherFacts } from './observe/facts.ts';
@@ -123,16 +123,13 @@ const ONE_UPGRADE: Policy = { failOn: new Set(['release-pending']), rules: [], o
 
 /** Plans one `helm upgrade`, whose paths may lead anywhere. */
 export async function planUpgrade(
-  release: Release,
+  target: Target,
   committed: Workspace['committed'],
   services: Services,
 ): Promise<Report> {
   const tree = new Tree(process.cwd(), { confined: false });
   const engine = createEngine({ head: tree, base: tree, changed: new Set(), committed }, services);
-  const report = await planTargets(
-    { targets: [{ head: release }], gaps: [] },
-    { engine, services, rules: [], ignore: [] },
-  );
+  const report = await planTargets({ targets: [target], gaps: [] }, { engine, services, rules: [], ignore: [] });
   return judge(report, ONE_UPGRADE, false);
 }
 

@@ -72,7 +72,10 @@ export function readFlags(args: string[], options: FlagTable, refusal: (flag: st
     if (!Object.hasOwn(options, name)) throw new UserError(refusal(rawName));
     if (options[name]?.type === 'string' && value === undefined) throw new UserError(`${rawName} needs a value.`);
   }
-  const all = (name: string) => given.filter((token) => token.name === name).map((token) => token.value ?? 'true');
+  // parseArgs keeps the `=` of `-f=file`.
+  const textOf = ({ rawName, value, inlineValue }: (typeof given)[number]) =>
+    inlineValue && !rawName.startsWith('--') ? value?.replace(/^=/, '') : value;
+  const all = (name: string) => given.filter((token) => token.name === name).map((token) => textOf(token) ?? 'true');
   const last = (name: string) => all(name).at(-1);
   return { positionals, all, last, has: (name) => !/^(false|0|f)$/i.test(last(name) ?? 'false') };
 }

@@ -9,6 +9,21 @@ import { byImportance, chartOf, effectsOf, leadOf, planOf } from './verdict.ts';
 type Style = 'green' | 'red' | 'yellow' | 'dim' | 'cyan' | 'bold';
 const lineStyles: Record<string, Style> = { '+': 'green', '-': 'red', '!': 'yellow', '#': 'dim', '@': 'cyan' };
 
+export function painter(color: boolean) {
+  const paint = (style: Style | undefined, text: string) =>
+    color && style ? styleText(style, text, { validateStream: false }) : text;
+  return { paint, paintLine: (line: string) => paint(lineStyles[line[0] ?? ''], line) };
+}
+
+export function findingLines(report: Report, color: boolean): string[] {
+  const { paint } = painter(color);
+  const found = findingGroups(report).map(({ finding, text, points }) => {
+    const below = [...points, ...(finding.detail?.split('\n') ?? [])].map((line) => `   ${line}`);
+    return [`${icons[finding.severity]} ${text} ${paint('dim', `[${finding.rule}]`)}`, ...below].join('\n');
+  });
+  return [...found, ...standingLimits(report).map((text) => paint('dim', text))];
+}
+
 interface Options {
   color?: boolean;
   labels?: LabelNames;
@@ -23,14 +38,11 @@ export function renderTerminal(
   report: Report,
   { color = false, labels = {}, brief = false, whole = false }: Options = {},
 ): string {
-  const paint = (style: Style | undefined, text: string) =>
-    color && style ? styleText(style, text, { validateStream: false }) : text;
+  const { paint, paintLine } = painter(color);
   const releases = byImportance(report.releases);
   const diffs = (brief ? [] : sectionsOf(releases, whole)).flatMap(({ release, blocks, notes }) => [
     paint('bold', `── ${releaseLabel(release)}: ${planOf(release)}`),
-    ...blocks.map(({ title, lines }) =>
-      [`@@ ${title} @@`, ...lines].map((line) => paint(lineStyles[line[0] ?? ''], line)).join('\n'),
-    ),
+    ...blocks.map(({ title, lines }) => [`@@ ${title} @@`, ...lines].map(paintLine).join('\n')),
     ...notes,
     ...leadOf(release),
   ]);
@@ -40,13 +52,7 @@ export function renderTerminal(
       .join(' · ')
       .replaceAll('`', ''),
   );
-  const findings = [
-    ...findingGroups(report).map(({ finding, text, points }) => {
-      const below = [...points, ...(finding.detail?.split('\n') ?? [])].map((line) => `   ${line}`);
-      return [`${icons[finding.severity]} ${text} ${paint('dim', `[${finding.rule}]`)}`, ...below].join('\n');
-    }),
-    ...standingLimits(report).map((text) => paint('dim', text)),
-  ];
+  const findings = findingLines(report, color);
   const { blocked, advice, accepted } = explainGate(report, labels);
   const gate = [...blocked.map((line) => `Blocked by ${line}`), ...advice, ...accepted];
   return `${[...diffs, rows.join('\n'), findings.join('\n'), gate.join('\n'), paint('bold', headline(report))].filter(Boolean).join('\n\n')}\n`;

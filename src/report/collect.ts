@@ -68,6 +68,8 @@ class Collector {
       return;
     }
     if (isMap(value) && value.kind === 'Secret') this.addSecret(value, true);
+    // Reading a CRD's schema would parse it.
+    if (key === 'schema' && isMap(value) && 'openAPIV3Schema' in value) return;
     for (const [step, child] of Array.isArray(value) ? value.entries() : Object.entries(value as JsonMap)) {
       const below = [...path.slice(-1), step];
       const childGuard = guardBelow(guard, below, [value], child);

@@ -39,8 +39,12 @@ test('shards split evenly, post nothing, and merge into the result of one job', 
 
   const [merged, single] = [await merge(shards), await pr.run(inputs)];
   expect(merged.code).toBe(0);
-  expect(merged.report).toEqual(single.report);
-  expect(merged.markdown).toBe(single.markdown);
+  expect(merged.report).toEqual({
+    ...single.report,
+    plannedAt: shards.map(({ report }) => report.plannedAt).sort()[0],
+  });
+  const timeless = ({ markdown }) => markdown.replace(/[\d: -]+UTC/, '');
+  expect(timeless(merged)).toBe(timeless(single));
   expect(await merge(shards.slice(1))).toMatchObject({
     code: 1,
     comment: expect.stringContaining('shard 1/3 is missing'),

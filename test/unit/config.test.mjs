@@ -67,14 +67,14 @@ const traits = (template, values = '') =>
 test.for([
   [
     '# lookup now\n{{/* randAlpha */}}{{ .Values.lookup }}{{ .Values.keys }}{{ .Release.Name }}',
-    { needsCluster: false, random: false },
+    { usesLookup: false, needsDryRun: false, random: false },
   ],
-  ['{{ printf "}}" | lookup "v1" }}', { needsCluster: true }],
-  ['{{ .Release.Revision }}', { needsCluster: true }],
-  ['{{ toYaml $.Release }}', { needsCluster: true }],
-  ['{{ toJson . | sha256sum }}', { needsCluster: true }],
-  ['{{ .Capabilities.APIVersions.Has $name }}', { needsCluster: true }],
-  ['{{ .Capabilities.APIVersions.Has "a/v1" }}', { needsCluster: false, apiQueries: ['a/v1'] }],
+  ['{{ printf "}}" | lookup "v1" }}', { usesLookup: true }],
+  ['{{ .Release.Revision }}', { needsDryRun: true }],
+  ['{{ toYaml $.Release }}', { needsDryRun: true }],
+  ['{{ toJson . | sha256sum }}', { needsDryRun: true }],
+  ['{{ .Capabilities.APIVersions.Has $name }}', { needsDryRun: true }],
+  ['{{ .Capabilities.APIVersions.Has "a/v1" }}', { needsDryRun: false, apiQueries: ['a/v1'] }],
   ['{{ keys .Values.a | join "," }}', { random: true }],
 ])('%j has the traits %j', ([template, expected]) => {
   expect(traits(template)).toMatchObject(expected);

@@ -4,9 +4,9 @@ import { describeCommand } from '../../src/adapters/system/debug.ts';
 import { isOmitted } from '../../src/model/objects/defaults.ts';
 import { judgeKey } from '../../src/report/credential-keys.ts';
 
-const needsCluster = (code) =>
+const needsDryRun = (code) =>
   traitsOf({ files: new Map([['templates/a.yaml', Buffer.from(`{{ ${code} }}`)]]), subcharts: [], raw: {} }, '{}')
-    .needsCluster;
+    .needsDryRun;
 
 const dryRunSamples = {
   'the revision': '$release.Revision',
@@ -18,10 +18,7 @@ const dryRunSamples = {
 };
 
 test.for(Object.keys(NEEDS_DRY_RUN))('%s needs a dry run', (name) => {
-  expect([NEEDS_DRY_RUN[name].test(` ${dryRunSamples[name]}`), needsCluster(dryRunSamples[name])]).toEqual([
-    true,
-    true,
-  ]);
+  expect([NEEDS_DRY_RUN[name].test(` ${dryRunSamples[name]}`), needsDryRun(dryRunSamples[name])]).toEqual([true, true]);
 });
 
 test.for([
@@ -30,7 +27,7 @@ test.for([
   '.Capabilities.APIVersions.Has "a/v1"',
   'toYaml .Values | sha256sum',
   '/* lookup */',
-])('%s does not', (code) => expect(needsCluster(code)).toBe(false));
+])('%s does not', (code) => expect(needsDryRun(code)).toBe(false));
 
 const words = (text) => text.trim().split(/\s+/);
 const keyKinds =

@@ -2,7 +2,17 @@ import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { decodeText } from '../../model/bytes.ts';
-import { get, getList, getMap, getText, isMap, type JsonMap, mapValues } from '../../model/data/json.ts';
+import {
+  buildMap,
+  get,
+  getList,
+  getMap,
+  getText,
+  isMap,
+  type JsonMap,
+  type Maybe,
+  mapValues,
+} from '../../model/data/json.ts';
 import { parseYaml, schemas } from '../../model/data/yaml.ts';
 import { ClusterError, UserError } from '../../model/errors.ts';
 import { code, count } from '../../model/prose.ts';
@@ -75,8 +85,38 @@ function partInCluster(folder: string): Part | undefined {
 export class Kubeconfig {
   readonly #parts: Part[];
 
-  constructor(parts: Part[]) {
+  readonly #overrides: Pick<Context, 'cluster' | 'user'>;
+
+  constructor(parts: Part[], overrides: Pick<Context, 'cluster' | 'user'> = { cluster: {}, user: {} }) {
     this.#parts = parts;
+    this.#overrides = overrides;
+  }
+
+  /** As helm sees a kubeconfig, with its `HELM_KUBE…` variables. Those that name a server need no file. */
+  static forHelm(kubeconfig: Kubeconfig | undefined): Kubeconfig | undefined {
+    const variable = (name: string) => process.env[`HELM_KUBE${name}`] || undefined;
+    const defined = (settings: Record<string, Maybe>) => buildMap(Object.keys(settings), (key) => settings[key]);
+    const authority = variable('CAFILE');
+    const cluster = defined({
+      server: variable('APISERVER'),
+      'tls-server-name': variable('TLS_SERVER_NAME'),
+      'insecure-skip-tls-verify': variable('INSECURE_SKIP_TLS_VERIFY') === 'true' || undefined,
+      ...(authority && { 'certificate-authority': path.resolve(authority), 'certificate-authority-data': '' }),
+    });
+    const user = defined({
+      token: variable('TOKEN'),
+      as: variable('ASUSER'),
+      'as-groups': variable('ASGROUPS')?.split(','),
+    });
+    if (kubeconfig) return new Kubeconfig(kubeconfig.#parts, { cluster, user });
+    if (!cluster.server) return undefined;
+    const name = 'helm';
+    const document = {
+      'current-context': name,
+      contexts: [{ name, context: { cluster: name } }],
+      clusters: [{ name }],
+    };
+    return new Kubeconfig([{ document, folder: '.' }], { cluster, user });
   }
 
   /** `KUBECONFIG`, as paths or as contents, or else the home file, or else the account of the pod that we run in. */
@@ -132,14 +172,14 @@ export class Kubeconfig {
     return {
       name,
       namespace: String(context.namespace || 'default'),
-      cluster: linked('cluster'),
-      user: linked('user'),
+      cluster: { ...linked('cluster'), ...this.#overrides.cluster },
+      user: { ...linked('user'), ...this.#overrides.user },
     };
   }
 
   /** The secrets of all its users. */
   get credentials(): string[] {
-    return this.#entries('user').flatMap(({ settings }) => [
+    return [...this.#entries('user'), { settings: this.#overrides.user }].flatMap(({ settings }) => [
       ...['token', 'password', 'client-key-data'].flatMap((key) => getText(settings, key) || []),
       ...['id-token', 'refresh-token', 'access-token', 'client-secret'].flatMap(
         (key) => getText(settings, 'auth-provider', 'config', key) || [],

@@ -1,4 +1,5 @@
 import { availableParallelism } from 'node:os';
+import { resolve } from 'node:path';
 import pLimit from 'p-limit';
 import { UserError } from '../../model/errors.ts';
 import { scratchPath, withoutScratchPaths } from '../system/cleanup.ts';
@@ -44,8 +45,8 @@ export async function probeHelm(path: string, timeoutSeconds?: number): Promise<
   return { path, version, major: Number(major) };
 }
 
-export async function findHelm(timeoutSeconds?: number): Promise<Helm | undefined> {
-  const path = findProgram('helm');
+export async function findHelm(timeoutSeconds?: number, name = 'helm'): Promise<Helm | undefined> {
+  const path = /[\\/]/.test(name) ? resolve(name) : findProgram(name);
   // Helm 2 fails here, looking for its server.
   return path
     ? probeHelm(path, timeoutSeconds).catch((error) => (error instanceof HelmError ? undefined : Promise.reject(error)))

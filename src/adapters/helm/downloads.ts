@@ -30,7 +30,7 @@ function repositoryOf({ chart, repo }: Source, { flags, repositories }: Access):
   const registry = registryOf(address || chart);
   const known = repositories.find(({ name, url }) => {
     if (alias) return name === alias;
-    return registry ? registryOf(url) === registry : trimSlash(url) === address;
+    return registry ? registryOf(url) === registry : trimSlash(url) === (address || chart);
   });
   const url = alias && known ? trimSlash(known.url) : address;
   return { ...known, url, flags: [...new Set([...flags, ...(known?.flags ?? [])])] };
@@ -105,6 +105,9 @@ export class Downloads {
       const reference = [indexed?.name ?? url, chart].filter(Boolean).join('/');
       const folder = scratchFolder('archive');
       const args = ['pull', `--destination=${folder}`, ...(version ? [`--version=${version}`] : []), ...flags];
+      // For an archive's own address, helm takes a login only on the command line.
+      if (!indexed && repository.username && !registryOf(reference))
+        args.push(`--username=${repository.username}`, `--password=${repository.password}`);
       const env = { HELM_CONTENT_CACHE: scratchPath('content'), ...(indexed?.env ?? loginFor(reference, repository)) };
       const log = await this.#run([...args, '--', reference], env, { withLog: true });
       const pulled = await chartFromArchive(readFileSync(path.join(folder, readdirSync(folder)[0] ?? '')), label);

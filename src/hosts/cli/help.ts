@@ -8,6 +8,7 @@ Usage
   helm-plan rollback RELEASE [REVISION]  Plan helm rollback, by default to the revision before the newest
   helm-plan init                         Write a config from this repository's helmfiles, Flux clusters, charts or values
   helm-plan access                       Print manifests for an account that can read and make dry runs, and not write
+  helm-plan plugin install [--replace]   Install this program as the helm plugin diff, for helmfile, Ansible and scripts
 
 For every command
       --kubeconfig FILE                  Default: KUBECONFIG, or ~/.kube/config. "none": compare with the base branch
@@ -33,7 +34,8 @@ helm-plan
 helm-plan upgrade
   -f, --values FILE                      "-" reads standard input. May be repeated
       --set, --set-string, --set-json, --set-file, --set-literal KEY=VALUE
-      --repo URL, --version VERSION      For a remote chart
+      --repo URL, --version VERSION      For a remote chart. CHART may also be an address, or REPO/NAME
+      --username, --password, --ca-file, --cert-file, --key-file, as for helm
       --reuse-values, --reset-values, --reset-then-reuse-values, --take-ownership, --create-namespace,
       --force-conflicts, --server-side, --post-renderer, --no-hooks, --skip-crds and others, as for helm
       --lookup-namespace NAME            Let the chart look up Secrets there too. May be repeated

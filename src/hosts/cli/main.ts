@@ -1,6 +1,6 @@
 import { sendDebugTo } from '../../adapters/system/debug.ts';
 import { describeError, UserError } from '../../model/errors.ts';
-import { type Flags, type FlagTable, readFlags } from '../../model/helm-args.ts';
+import { type Flags, type FlagTable, flagTable, readFlags } from '../../model/helm-args.ts';
 import { visible } from '../../model/prose.ts';
 import { isChanged, type Report } from '../../model/report.ts';
 import type { Services } from '../../pipeline.ts';
@@ -13,7 +13,7 @@ import { compareFlags, release, revision, rollback, rollbackFlags } from './comp
 import { HELP } from './help.ts';
 import { init, initFlags } from './init.ts';
 import { plan, planFlags } from './plan.ts';
-import { commonFlags, revealsPrivateText, servicesFor } from './session.ts';
+import { commonFlags, revealsPrivateText, servicesFor, usesColor } from './session.ts';
 import { upgrade, upgradeFlags } from './upgrade.ts';
 
 interface Command {
@@ -21,6 +21,13 @@ interface Command {
   /** Those in brackets are optional. */
   operands: string[];
   run(flags: Flags, services: Services): Promise<Report | string>;
+  /** It gets by without a kubeconfig. */
+  isLocal?: boolean;
+}
+
+async function plugin(flags: Flags): Promise<string> {
+  if (flags.positionals[0] !== 'install') throw new UserError('Usage: helm-plan plugin install [--replace]');
+  return (await import('../plugin/install.ts')).installPlugin(flags.has('replace'));
 }
 
 const commands = new Map<string, Command>([
@@ -30,7 +37,8 @@ const commands = new Map<string, Command>([
   ['release', { flags: compareFlags, operands: ['A', 'B'], run: release }],
   ['rollback', { flags: rollbackFlags, operands: ['RELEASE', '[REVISION]'], run: rollback }],
   ['access', { flags: accessFlags, operands: [], run: access }],
-  ['init', { flags: initFlags, operands: [], run: init }],
+  ['init', { flags: initFlags, operands: [], run: init, isLocal: true }],
+  ['plugin', { flags: flagTable('replace', 'kubeconfig'), operands: ['install'], run: plugin, isLocal: true }],
 ]);
 
 function parse(args: string[]): [Command, Flags] | undefined {
@@ -65,9 +73,9 @@ async function execute(command: Command, flags: Flags, secrets: Secrets): Promis
     'markdown',
     'json',
   ]);
-  const result = await command.run(flags, servicesFor(flags, secrets));
+  const result = await command.run(flags, servicesFor(flags, secrets, command.isLocal));
   if (typeof result === 'string') return [result, 0];
-  const color = flags.has('color') || (!flags.has('no-color') && process.stdout.isTTY && process.stdout.hasColors());
+  const color = usesColor(flags);
   const whole = flags.has('full');
   const renderers = {
     terminal: () => renderTerminal(result, { color, whole }),

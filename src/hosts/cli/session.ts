@@ -44,24 +44,24 @@ function progressReporter(): Services['onProgress'] {
   };
 }
 
-function kubeconfigFrom(flag: string | undefined): Kubeconfig | undefined {
+function kubeconfigFrom(flag: string | undefined, isOptional: boolean): Kubeconfig | undefined {
   if (flag === 'none') return undefined;
-  const kubeconfig = flag ? Kubeconfig.fromInput(flag) : Kubeconfig.fromEnvironment();
-  if (kubeconfig) return kubeconfig;
+  const kubeconfig = Kubeconfig.forHelm(flag ? Kubeconfig.fromInput(flag) : Kubeconfig.fromEnvironment());
+  if (kubeconfig || isOptional) return kubeconfig;
   throw new UserError(
     'There is no kubeconfig. Set KUBECONFIG, or pass --kubeconfig none to compare with the base branch.',
   );
 }
 
 /** What the flags that all commands share give to the engine. */
-export function servicesFor(flags: Flags, secrets: Secrets): Services {
+export function servicesFor(flags: Flags, secrets: Secrets, isLocal = false): Services {
   const { last, all } = flags;
   const timeoutSeconds = wholeNumber('--render-timeout', last('render-timeout'), 1) ?? limits.timeoutSeconds;
   const onSecret = (value: string) => secrets.add(value, 'always');
   for (const value of all('mask')) onSecret(value);
-  const kubeconfig = kubeconfigFrom(last('kubeconfig'));
+  const kubeconfig = kubeconfigFrom(last('kubeconfig'), isLocal);
   const helm = once(async () => {
-    const found = await findHelm(timeoutSeconds);
+    const found = await findHelm(timeoutSeconds, process.env.HELM_BIN || undefined);
     if (found && isSupported(found.version)) return found;
     throw new UserError(`helm-plan needs Helm 3.17 or newer on PATH${found ? `, and found ${found.version}` : ''}.`);
   });
@@ -83,7 +83,7 @@ export const namespaceOf = ({ last }: Flags): string | undefined =>
   last('namespace') ?? (process.env.HELM_NAMESPACE || undefined);
 
 export function clusterOf({ clusters }: Services) {
-  if (!clusters) throw new UserError('This command needs a cluster, and --kubeconfig is none.');
+  if (!clusters) throw new UserError('This command needs a cluster, and there is no kubeconfig.');
   return clusters.open(undefined);
 }
 
@@ -108,3 +108,6 @@ export function revealsPrivateText({ last, has }: Flags): boolean {
   if (last('reveal') !== undefined) return has('reveal');
   return process.stdout.isTTY === true && !CI_VARIABLES.some((name) => process.env[name]);
 }
+
+export const usesColor = ({ has }: Flags): boolean =>
+  has('color') || (!has('no-color') && process.stdout.isTTY === true && process.stdout.hasColors());
