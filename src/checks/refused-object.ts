@@ -97,7 +97,7 @@ export const refusedObjects: Check = {
     const found = release.resources.flatMap((plan) => refusalsOf(plan, release, facts));
     if (!release.resources.some((plan) => verdictOn(plan, facts)?.result === 'not-allowed')) return found;
     const message =
-      'The account may not make server dry runs, so admission policies were not checked. See `helm-plan access`.';
+      'The account may not make server dry runs, so admission policies were not checked. The command helm-plan access prints an account that may.';
     return [...found, { rule: 'not-verified', message, standing: true }];
   },
 };

@@ -138,7 +138,7 @@ function objectBlocks(release: ReportedRelease, whole: boolean): Candidate[] {
     return digest(JSON.stringify([tagsOf(resource), paths, changedIn(isSummarized ? lines : resource.diff)]));
   };
   const groups = groupBy(
-    printed.filter(({ lines }) => lines.length),
+    printed.filter(({ resource, lines }) => lines.length || resource.renamedFrom),
     keyOf,
   );
   const blocks = [...groups].map(([key, group]) => {
