@@ -1,4 +1,4 @@
-// Times the built action and CLI beside plain helm. docs/performance.md explains the method.
+// Times the built action and CLI beside helm-diff, or else beside plain helm. docs/performance.md explains the method.
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
@@ -10,12 +10,21 @@ import { CONFIG, chartFile } from '../test/support/charts.mjs';
 import { startCluster } from '../test/support/cluster.mjs';
 import { startProxy } from '../test/support/proxy.mjs';
 import { openPullRequest } from '../test/support/pull-request.mjs';
-import { exec, writeTree } from '../test/support/system.mjs';
+import { exec, succeed, writeTree } from '../test/support/system.mjs';
+import { workloadOf } from './charts.mjs';
 import { workloads } from './workloads.mjs';
 
 const string = (fallback) => ({ type: 'string', default: fallback });
-const { values: options } = parseArgs({
-  options: { helm: string('4'), only: string(''), runs: string('3'), delay: string('0') },
+const { values: options, positionals: charts } = parseArgs({
+  options: {
+    helm: string('4'),
+    only: string(''),
+    runs: string('3'),
+    delay: string('0'),
+    'helm-diff': string(''),
+    debug: { type: 'boolean' },
+  },
+  allowPositionals: true,
 });
 const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'helm-plan-bench-'));
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
@@ -39,12 +48,38 @@ async function helm(args, cwd, env) {
   if (code !== 0) throw new Error(err);
 }
 
+const PATH = [path.dirname(toolPath(`helm${options.helm}`)), '/usr/bin', '/bin'].join(path.delimiter);
+const plugins = { theirs: path.join(scratch, 'theirs'), ours: path.join(scratch, 'ours') };
+const cliFile = path.join(root, 'dist/cli/index.js');
+if (options['helm-diff']) {
+  const platformCommand = [{ command: path.resolve(options['helm-diff']) }];
+  writeTree(plugins.theirs, { 'diff/plugin.yaml': stringify({ name: 'diff', version: '3.0.0', platformCommand }) });
+  await succeed(toolPath('node'), [cliFile, 'plugin', 'install'], { env: { PATH, HELM_PLUGINS: plugins.ours } });
+}
+
+/** The commands that each rival runs for one release, one release after another. */
+function rivalsOf(flags, namespace) {
+  const diff = (folder, ...more) => [[['diff', 'upgrade', ...flags, ...more], { PATH, HELM_PLUGINS: folder }]];
+  if (!options['helm-diff'])
+    return {
+      'plain helm': [[['get', 'manifest', 'web', '-n', namespace]], [['upgrade', ...flags, '--dry-run=server']]],
+    };
+  return {
+    'helm-diff': diff(plugins.theirs),
+    'three-way': diff(plugins.theirs, '--three-way-merge'),
+    'our plugin': diff(plugins.ours),
+  };
+}
+const rivals = Object.keys(rivalsOf([], ''));
+
 async function timed(work) {
   const started = performance.now();
   await work();
   return performance.now() - started;
 }
 
+/** A rival that takes longer than this runs once. */
+const SLOW = 10_000;
 let bystanders = 0;
 
 /** Copies of one real record of another chart, under other names. */
@@ -81,79 +116,83 @@ async function measure(id, { base, head, releases: count = 1, affected = count, 
   }));
   const files = {
     ...base,
-    'charts/web/Chart.yaml': chartFile(id),
+    ...(!rest.isPublic && { 'charts/web/Chart.yaml': chartFile(id) }),
     ...(config && { [CONFIG]: stringify({ releases }, { aliasDuplicateObjects: false }) }),
   };
   const flags = ({ namespace }) => ['web', 'charts/web', '-n', namespace, ...values.flatMap((file) => ['-f', file])];
   writeTree(deployed, files);
   await pLimit(3).map(releases, (release) =>
-    helm(['install', ...flags(release), '--create-namespace', '--skip-crds'], deployed),
+    helm(['install', ...flags(release), '--create-namespace', '--no-hooks'], deployed),
   );
   if (rest.bystanders) await addBystanders(rest.bystanders, deployed);
   const pr = await openPullRequest(folder, files);
   await pr.push(head);
 
-  const baseline = async () => {
-    const env = { KUBECONFIG: kubeconfig };
-    if (!config) await helm(['list', '--all-namespaces', '--max=0'], pr.origin, env);
+  const runRival = async (name) => {
     for (const release of releases.slice(0, affected)) {
-      await helm(['get', 'manifest', 'web', '-n', release.namespace], pr.origin, env);
-      await helm(['upgrade', ...flags(release), '--dry-run=server'], pr.origin, env);
+      for (const [args, env] of rivalsOf(flags(release), release.namespace)[name])
+        await helm(args, pr.origin, { KUBECONFIG: kubeconfig, ...env });
     }
   };
-  const check = (report, log) => {
-    if (report?.gate !== 'pass' || report.releases.length !== affected)
+  const memoryOf = (report, log) => {
+    if (report?.releases.filter(({ status }) => status !== 'error').length !== affected)
       throw new Error(`${id} was not planned:\n${log}`);
     return Number(fs.readFileSync(memoryFile)) / 1024;
   };
-  const samples = [];
-  let slowBaseline;
+  const times = Object.fromEntries(['action', 'cli', ...rivals].map((name) => [name, []]));
+  const memory = [];
   for (let run = 0; run < Number(options.runs); run++) {
-    const job = await pr.run({ helm: options.helm, inputs: { kubeconfig }, node });
-    const memory = [check(job.report, job.log)];
-    const env = { PATH: `${path.dirname(toolPath(`helm${options.helm}`))}:/usr/bin:/bin`, KUBECONFIG: kubeconfig };
-    let result;
-    const cli = await timed(async () => {
-      result = await exec(toolPath('node'), [...node, path.join(root, 'dist/cli/index.js'), '-o', 'json'], {
-        cwd: pr.origin,
-        env,
-      });
+    const job = await pr.run({
+      helm: options.helm,
+      inputs: { kubeconfig },
+      node,
+      env: options.debug && { RUNNER_DEBUG: '1' },
     });
-    memory.push(check(result.out && JSON.parse(result.out), result.err));
-    const plain = slowBaseline ?? (await timed(baseline));
-    if (plain > 10_000) slowBaseline = plain;
-    samples.push({ action: job.milliseconds, cli, baseline: plain, memory: Math.max(...memory) });
+    if (options.debug) console.error(job.log);
+    times.action.push(job.milliseconds);
+    memory.push(memoryOf(job.report, job.log));
+    let result;
+    const env = { PATH, KUBECONFIG: kubeconfig };
+    const runCli = async () => {
+      result = await exec(toolPath('node'), [...node, cliFile, '-o', 'json'], { cwd: pr.origin, env });
+    };
+    times.cli.push(await timed(runCli));
+    memory.push(memoryOf(result.out && JSON.parse(result.out), result.err));
+    for (const name of rivals.filter((rival) => !(times[rival][0] > SLOW)))
+      times[name].push(await timed(() => runRival(name)));
   }
-  const median = (key) => samples.map((sample) => sample[key]).sort((a, b) => a - b)[samples.length >> 1];
-  return {
-    action: median('action'),
-    cli: median('cli'),
-    baseline: median('baseline'),
-    memory: Math.max(...samples.map(({ memory }) => memory)),
-  };
+  // A public chart's webhooks and APIs would stand in the way of the next.
+  if (rest.isPublic) await helm(['uninstall', 'web', '-n', releases[0].namespace, '--no-hooks'], deployed);
+  const medians = Object.entries(times).map(([name, list]) => [name, list.sort((a, b) => a - b)[list.length >> 1]]);
+  return { ...Object.fromEntries(medians), memory: Math.max(...memory) };
 }
 
-console.log(
-  '| Workload | Baseline | Action | CLI | Action speed-up | CLI speed-up | Time for 10× input | Peak memory |',
-);
-console.log(`| --- |${' --: |'.repeat(7)}`);
-for (const [index, [name, { sizes, make }]] of Object.entries(workloads).entries()) {
+const compared = rivals.filter((name) => name !== 'our plugin');
+const columns = [
+  'Action',
+  'CLI',
+  ...rivals,
+  ...compared.map((name) => `Action against ${name}`),
+  'Time for 10× input',
+  'Peak memory',
+];
+console.log(`| Workload | ${columns.join(' | ')} |\n| --- |${' --: |'.repeat(columns.length)}`);
+const chosen = charts.length ? charts.map(workloadOf) : Object.entries(workloads);
+for (const [index, [name, { sizes, make }]] of chosen.entries()) {
   if (!name.includes(options.only)) continue;
   let smaller;
   for (const [n, size] of sizes.entries()) {
     const result = await measure(`w${index}s${n}`, make(size));
     const seconds = (key) => (result[key] < 1 ? '' : `${(result[key] / 1000).toFixed(2)} s`);
     const ratio = (a, b) => (a >= 1 && b ? `${(a / b).toFixed(1)}×` : '');
-    const label = sizes.length > 1 ? `${size.toLocaleString('en-US')} ${name}` : name;
     const cells = [
-      label,
-      ...['baseline', 'action', 'cli'].map(seconds),
-      ratio(result.baseline, result.action),
-      ratio(result.baseline, result.cli),
+      sizes.length > 1 ? `${size.toLocaleString('en-US')} ${name}` : name,
+      ...['action', 'cli', ...rivals].map(seconds),
+      ...compared.map((rival) => ratio(result[rival], result.action)),
+      ratio(result.action, smaller?.action),
+      `${Math.round(result.memory)} MB`,
     ];
-    console.log(
-      `| ${[...cells, ratio(result.action, smaller?.action), `${Math.round(result.memory)} MB`].join(' | ')} |`,
-    );
+    console.log(`| ${cells.join(' | ')} |`);
     smaller = result;
   }
 }

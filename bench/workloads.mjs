@@ -1,5 +1,5 @@
 import { stringify } from 'yaml';
-import { configMap, crd, newTag, template, web } from '../test/support/charts.mjs';
+import { configMap, crd, newTag, object, template, web } from '../test/support/charts.mjs';
 
 const times = (count, make) => Array.from({ length: count }, (_, i) => make(i));
 const text = (count, word) => times(count, (i) => `${word}_${i} = rate(requests_total[${i}m])\n`).join('');
@@ -15,13 +15,31 @@ function bigCrd(megabytes, word) {
     },
   ];
   return stringify(
-    crd('bench.example.test', { type: 'object', properties: Object.fromEntries(times(megabytes * 4000, field)) }),
+    crd(`size${megabytes * 10}.example.test`, {
+      type: 'object',
+      properties: Object.fromEntries(times(megabytes * 4000, field)),
+    }),
     { lineWidth: 0 },
   );
 }
 
 const settings = (count, changed) =>
   `agent:\n${times(count, (i) => `  setting${i}: ${i === count / 2 ? changed : i}\n`).join('')}`;
+const role = (rules) => ({ [template('role')]: object('rbac.authorization.k8s.io/v1', 'Role', 'web', { rules }) });
+const rules = (count) => times(count, (i) => ({ apiGroups: [''], resources: [`things${i}`], verbs: ['get', 'list'] }));
+/** Every second rule changes places with one from the other end. */
+const shuffled = (list) => list.map((item, i) => (i % 2 ? list[list.length - i] : item));
+
+function dashboards(megabytes, title) {
+  const panel = (i) => ({
+    id: i,
+    title: i === 7 ? title : `Panel ${i}`,
+    targets: [{ expr: `rate(requests_total{job="api"}[${i % 9}m])`, refId: 'A' }],
+  });
+  const json = JSON.stringify({ panels: times(Math.round((megabytes / 6) * 9000), panel) });
+  return Object.fromEntries(times(6, (i) => [template(`board-${i}`), configMap(`board-${i}`, { 'board.json': json })]));
+}
+
 const small = { ...web, ...objects(6, { conf: text(10, 'rule') }) };
 
 /**
@@ -31,7 +49,7 @@ const small = { ...web, ...objects(6, { conf: text(10, 'rule') }) };
 export const workloads = {
   'no release affected': { sizes: [1], make: () => ({ base: small, head: { 'README.md': 'Hello\n' }, affected: 0 }) },
   'one small release': { sizes: [1], make: () => ({ base: small, head: newTag }) },
-  releases: { sizes: [30, 300], make: (releases) => ({ base: small, head: newTag, releases }) },
+  releases: { sizes: [3, 30], make: (releases) => ({ base: small, head: newTag, releases }) },
   'objects, all changed': {
     sizes: [100, 1000],
     make: (count) => ({
@@ -40,7 +58,7 @@ export const workloads = {
     }),
   },
   'MB of CRD in crds/': {
-    sizes: [0.5, 5],
+    sizes: [0.1, 1],
     make: (size) => ({
       base: { ...web, 'charts/web/crds/a.yaml': bigCrd(size, 'Sets') },
       head: { 'charts/web/crds/a.yaml': bigCrd(size, 'Gives') },
@@ -60,6 +78,14 @@ export const workloads = {
       head: { 'prod.yaml': settings(count, 2) },
       values: ['prod.yaml'],
     }),
+  },
+  'RBAC rules, reordered': {
+    sizes: [1000, 10_000],
+    make: (count) => ({ base: { ...web, ...role(rules(count)) }, head: role(shuffled(rules(count))) }),
+  },
+  'MB in six minified dashboards': {
+    sizes: [0.48, 4.8],
+    make: (size) => ({ base: { ...web, ...dashboards(size, 'Old') }, head: dashboards(size, 'New') }),
   },
   'releases in the cluster, no config': {
     sizes: [50, 500],
