@@ -47,7 +47,13 @@ function shared<T>(cluster: Cluster, need: Need, read: () => Promise<T>): Promis
  */
 export async function gatherFacts(
   needsGiven: (facts: Facts) => Need[],
-  { snapshot, online, head, manifest }: Pick<Observation, 'snapshot' | 'online' | 'head' | 'manifest'>,
+  {
+    snapshot,
+    online,
+    head,
+    manifest,
+    history,
+  }: Pick<Observation, 'snapshot' | 'online' | 'head' | 'manifest' | 'history'>,
 ): Promise<Facts> {
   const objects = new Map<string, Live>();
   const lists = new Map<string, JsonMap[] | 'unknown'>();
@@ -64,7 +70,14 @@ export async function gatherFacts(
 
   async function fetchFact(need: Need): Promise<void> {
     if (need === 'record-size') {
-      if (head) facts.recordSize = await recordSize(head.chart, head.defaults, head.values.merged, manifest ?? '');
+      if (head)
+        facts.recordSize = await recordSize(
+          head.chart,
+          head.defaults,
+          head.values.merged,
+          manifest ?? '',
+          history?.baseline,
+        );
       return;
     }
     if (need === 'chart-text') {

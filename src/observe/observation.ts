@@ -3,8 +3,9 @@ import type { Discovery } from '../adapters/cluster/discovery.ts';
 import type { Visit } from '../adapters/cluster/gateway.ts';
 import type { Engine } from '../adapters/engine.ts';
 import type { Helm } from '../adapters/helm/binary.ts';
-import type { RenderContext } from '../adapters/helm/render.ts';
+import type { HeadStart, RenderContext } from '../adapters/helm/render.ts';
 import type { History } from '../adapters/helm/storage.ts';
+import { getList } from '../model/data/json.ts';
 import type { Doc } from '../model/objects/manifest.ts';
 import type { Target } from '../model/release.ts';
 import type { Snapshot } from '../model/snapshot.ts';
@@ -34,6 +35,7 @@ export interface Observation extends Place, Sides {
   snapshot: Snapshot;
   target: Target;
   helm?: Helm;
+  headStart?: HeadStart;
   /** The head side as helm printed it. */
   manifest?: string;
   /** Texts that are parsed through it give the identical objects. */
@@ -49,3 +51,11 @@ export function renderContextOf(
   const { namespace, online, history } = place;
   return { helm, namespace, timeoutSeconds, onRender, online: online && { ...online, history, onLookup } };
 }
+
+/** Keeps all that a render has looked up and found in the snapshot. */
+export const recordLookups =
+  ({ lookups }: Snapshot): Visit['onLookup'] =>
+  (found) => {
+    if (found.items === undefined || getList(found, 'items').length) lookups.push(found);
+    return undefined;
+  };

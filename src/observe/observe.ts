@@ -4,13 +4,15 @@ import { failureOf } from '../adapters/failure.ts';
 import { fileOfSource } from '../adapters/helm/chart.ts';
 import { docsOf, type Revision } from '../adapters/helm/record.ts';
 import { readHistory } from '../adapters/helm/storage.ts';
-import { getList, getMap, getText } from '../model/data/json.ts';
+import { getMap, getText } from '../model/data/json.ts';
 import { attempt, UserError } from '../model/errors.ts';
+import type { Doc } from '../model/objects/manifest.ts';
 import { isRemote, type Remark, releaseOf, type Target } from '../model/release.ts';
 import type { Snapshot } from '../model/snapshot.ts';
+import { headStartOf } from './head-start.ts';
 import { movesOf } from './moves.ts';
 import { ObjectReader, type Render } from './objects.ts';
-import { type Observation, renderContextOf, type Sides } from './observation.ts';
+import { type Observation, recordLookups, renderContextOf, type Sides } from './observation.ts';
 import { forInstall, isAppliedByArgo, isAppliedByFlux, isIdle } from './other-tools.ts';
 import { renderSides } from './renders.ts';
 import { isDeployedChart, loadSide, type Side, valuesOf } from './sides.ts';
@@ -39,14 +41,16 @@ function begin(target: Target, { clusters }: Engine): Observation {
   return { snapshot, target, namespace, parsed: new Map() };
 }
 
-async function withCluster(known: Observation, { clusters }: Engine): Promise<Observation> {
+async function withCluster(known: Observation, engine: Engine): Promise<Observation> {
   const release = releaseOf(known.target);
-  const cluster = clusters?.open(release.context);
+  const cluster = engine.clusters?.open(release.context);
   if (!cluster) return known;
   const namespace = release.namespace ?? cluster.namespace;
-  const [discovery, history] = await Promise.all([
+  const [discovery, history, headStart] = await Promise.all([
     cluster.discovery(),
     readHistory(cluster.client, release.flux?.storageNamespace ?? namespace, release.name),
+    // Whatever is wrong with the release shows again when it is loaded for good.
+    headStartOf(known, cluster, namespace, engine).catch(() => undefined),
   ]);
   const newest = history && {
     version: history.newest.version,
@@ -62,7 +66,7 @@ async function withCluster(known: Observation, { clusters }: Engine): Promise<Ob
     values: valuesOf(history?.baseline, {}),
   };
   const target = history ? known.target : forInstall(known.target);
-  return { ...known, target, snapshot, namespace, online: { cluster, discovery }, history };
+  return { ...known, target, snapshot, namespace, online: { cluster, discovery }, history, headStart };
 }
 
 function hasLostItsChart({ head, base }: Target, engine: Engine): boolean {
@@ -74,15 +78,19 @@ function hasLostItsChart({ head, base }: Target, engine: Engine): boolean {
   return ![...engine.changed].some(isNewChart);
 }
 
-async function loadSides({ target, history, parsed }: Observation, engine: Engine): Promise<Sides> {
+async function loadSides({ target, history, parsed, headStart }: Observation, engine: Engine): Promise<Sides> {
   const release = releaseOf(target);
   const shared = { revision: history?.baseline, parsed, decrypt: engine.decrypt };
+  const forHead = { ...shared, loaded: headStart?.source.chart };
+  const isOneSide = engine.base === engine.head && target.base === release;
   const loaded =
-    target.base && !target.base.uninstall ? await attempt(loadSide(target.base, engine.base, shared)) : undefined;
+    target.base && !target.base.uninstall
+      ? await attempt(loadSide(target.base, engine.base, isOneSide ? forHead : shared))
+      : undefined;
   const base = loaded instanceof UserError ? undefined : loaded;
   if (release.uninstall) return { base };
-  if (engine.base === engine.head && base?.release === release) return { base, head: base };
-  return { base, head: await loadSide(release, release.flux?.isChartHeldBack ? engine.base : engine.head, shared) };
+  if (base && isOneSide) return { base, head: base };
+  return { base, head: await loadSide(release, release.flux?.isChartHeldBack ? engine.base : engine.head, forHead) };
 }
 
 async function withSides(known: Observation, engine: Engine): Promise<Observation> {
@@ -108,33 +116,49 @@ async function withSides(known: Observation, engine: Engine): Promise<Observatio
 /** `side` is the one next to the deployed revision. If its chart differs, a real edit may lie behind a checksum. */
 function isFirstUpgradeOfLookup(side: Side | undefined, revision: Revision | undefined): boolean {
   if (!side || revision?.version !== 1) return false;
-  return side.traits.random && side.traits.needsCluster && isDeployedChart(side.chart, revision);
+  return side.traits.random && side.traits.usesLookup && isDeployedChart(side.chart, revision);
 }
 
-async function withObjects(known: Observation, engine: Engine, onChange: () => void): Promise<Observation> {
+/** An upgrade never applies `crds/`. A file that no change has edited is compared only where all releases are planned. */
+function unchangedCrdsOf({ head, base, target }: Observation, engine: Engine): Doc[] {
+  const plansAll = target.base !== undefined && engine.base === engine.head;
+  if (!head || plansAll || head.release.flux) return [];
+  return head.storedCrds.filter((doc) => !base || base.crds.includes(doc));
+}
+
+async function withObjects(
+  known: Observation,
+  engine: Engine,
+  onChange: (changed: Doc[]) => void,
+): Promise<Observation> {
   const { target, online, history, parsed } = known;
   const release = releaseOf(target);
   const helm = await engine.helm();
   const upgrade = { ...upgradeOf(release, known, helm, known.base !== undefined), isIdle: isIdle(known) || undefined };
   const deployed = history && docsOf(history.baseline, parsed);
   const reader = new ObjectReader(upgrade, online);
-  const context = renderContextOf(known, helm, engine, (found) => {
-    if (found.items === undefined || getList(found, 'items').length) known.snapshot.lookups.push(found);
-    return undefined;
-  });
+  const context = {
+    ...renderContextOf(known, helm, engine, recordLookups(known.snapshot)),
+    headStart: known.headStart,
+  };
   const side = known.head ?? known.base;
   const asStored = { objects: deployed ?? [], crds: [] };
   const rendering: ReturnType<typeof renderSides> | undefined = upgrade.isIdle
     ? Promise.resolve({ head: asStored, base: asStored })
     : side && renderSides({ head: side, base: known.base, stored: deployed, context, parsed, onChange });
-  const prefetch = async () => reader.prefetch(deployed ?? []);
+  const prefetch = async () => reader.prefetch(deployed ?? [], known.head?.storedCrds ?? []);
   const [rendered] = await Promise.all([rendering, prefetch()]);
 
   const stored = (online ? deployed : rendered?.base?.objects) ?? [];
   // Where the base side is unknown or broken, all that differs from the deployed release counts as this change's.
   const baseStandIn = target.base?.uninstall ? nothing : { objects: stored, crds: [], standIn: true };
   const base = rendered?.base ?? baseStandIn;
-  const objects = await reader.read(stored, base, release.uninstall || !rendered ? nothing : rendered.head);
+  const objects = await reader.read(
+    stored,
+    base,
+    release.uninstall || !rendered ? nothing : rendered.head,
+    unchangedCrdsOf(known, engine),
+  );
   const templates = new Set(
     [...objects.stored, ...objects.head.objects, ...objects.head.crds].map((doc) => doc.source),
   );
@@ -196,7 +220,7 @@ export async function withFailure(known: Observation, error: UserError, engine: 
 export async function observe(
   target: Target,
   engine: Engine,
-  onChange?: (known: Observation, engine: Engine) => void,
+  onChange?: (known: Observation, engine: Engine, changed: Doc[]) => void,
 ): Promise<Observation | undefined> {
   const { uninstall } = releaseOf(target);
   let known = begin(target, engine);
@@ -209,7 +233,7 @@ export async function observe(
     known = await withSides(known, engine);
     const isInstalled = known.online ? known.history : known.base;
     if (uninstall && !isInstalled) return undefined;
-    known = await withObjects(known, engine, () => onChange?.(known, engine));
+    known = await withObjects(known, engine, (changed) => onChange?.(known, engine, changed));
     return await withOtherDeployer(known, engine);
   } catch (error) {
     if (!(error instanceof UserError)) throw error;

@@ -2,7 +2,7 @@ import { type RenderContext, render } from '../adapters/helm/render.ts';
 import { attempt, UserError } from '../model/errors.ts';
 import { type Doc, parseManifest } from '../model/objects/manifest.ts';
 import type { Render } from './objects.ts';
-import { reproduces, type Side } from './sides.ts';
+import { mayVary, reproduces, type Side } from './sides.ts';
 
 interface Job {
   head: Side;
@@ -11,18 +11,18 @@ interface Job {
   stored: Doc[] | undefined;
   context: RenderContext;
   parsed: Map<string, Doc[]>;
-  /** Called once the first renders show that the head side has something new. */
-  onChange(): void;
+  /** Called once the first render shows that the head side has something new. */
+  onChange(changed: Doc[]): void;
 }
 
-function hasMoreThan(objects: Doc[], known: Doc[] = []): boolean {
+function notIn(objects: Doc[], known: Doc[] = []): Doc[] {
   const settled = new Set(known);
-  return objects.some((doc) => !settled.has(doc));
+  return objects.filter((doc) => !settled.has(doc));
 }
 
 /**
- * Renders both sides, and no more often than can affect the plan: not the base if it is what was deployed, and a second
- * time only a chart that can vary and has an object that is not known already.
+ * Renders both sides, and no more often than can affect the plan: not the base if what changes in it is as deployed, and
+ * a second time only for an object that can vary and is not known already.
  */
 export async function renderSides({
   head,
@@ -34,29 +34,40 @@ export async function renderSides({
 }: Job): Promise<{ head: Render; base?: Render }> {
   const objectsOf = async (source: Side, second = false) =>
     parseManifest(await render(source, context, second), source.chart.name, parsed);
+  const secondRender = (source: Side, fresh: Doc[]) =>
+    source.traits.random && fresh.some((doc) => mayVary(source, doc)) ? objectsOf(source, true) : undefined;
   const revision = context.online?.history?.baseline;
   const headText = render(head, context);
   const rendering = headText.then((text) => parseManifest(text, head.chart.name, parsed));
-  const renderBase = () => {
-    if (!base) return undefined;
-    if (base === head) return rendering;
-    return revision && reproduces(base, revision) ? stored : attempt(objectsOf(base));
-  };
-  const [headObjects, baseResult] = await Promise.all([rendering, renderBase()]);
-  const baseObjects = baseResult instanceof UserError ? undefined : baseResult;
 
-  const before = context.online ? stored : baseObjects;
-  if (hasMoreThan(headObjects, before)) onChange();
+  async function renderBase(): Promise<Doc[] | undefined> {
+    if (!base || base === head) return base && rendering;
+    if (stored && revision && reproduces(base, revision)) {
+      const changing = notIn(stored, await rendering);
+      if (![...changing, ...notIn(await rendering, stored)].some((doc) => mayVary(base, doc))) return stored;
+    }
+    const objects = await attempt(objectsOf(base));
+    return objects instanceof UserError ? undefined : objects;
+  }
+  const baseRendering = renderBase();
 
-  const complete = async (source: Side, objects: Doc[], known?: Doc[]): Promise<Render> => {
-    const inDoubt = source.traits.random && hasMoreThan(objects, known);
-    return { objects, crds: source.crds, again: inDoubt ? await objectsOf(source, true) : undefined };
-  };
-  const completing = complete(head, headObjects, before);
-  const completeBase = () => {
+  async function completeHead(): Promise<Render> {
+    const objects = await rendering;
+    const fresh = notIn(objects, context.online ? stored : await baseRendering);
+    if (fresh.length) onChange(fresh);
+    return { objects, crds: head.crds, again: await secondRender(head, fresh), text: await headText };
+  }
+  const completing = completeHead();
+
+  async function completeBase(): Promise<Render | undefined> {
+    const objects = await baseRendering;
     if (base === head) return completing;
-    return base && baseObjects && attempt(complete(base, baseObjects, context.online ? stored : headObjects));
-  };
+    if (!base || !objects) return undefined;
+    const again = await attempt(
+      Promise.resolve(secondRender(base, notIn(objects, context.online ? stored : await rendering))),
+    );
+    return again instanceof UserError ? undefined : { objects, crds: base.crds, again };
+  }
   const [headSide, baseSide] = await Promise.all([completing, completeBase()]);
-  return { head: { ...headSide, text: await headText }, base: baseSide instanceof UserError ? undefined : baseSide };
+  return { head: headSide, base: baseSide };
 }

@@ -1,17 +1,18 @@
 import type { Checkout } from '../adapters/engine.ts';
 import { type Chart, crdFiles, defaultValues, ownValues, subchartDefaults } from '../adapters/helm/chart.ts';
-import type { Revision } from '../adapters/helm/record.ts';
+import { type Revision, storesFile } from '../adapters/helm/record.ts';
 import type { RenderInput } from '../adapters/helm/render.ts';
 import type { Decrypt } from '../adapters/helm/sops.ts';
+import { isSteady } from '../adapters/helm/steady.ts';
 import { traitsOf } from '../adapters/helm/traits.ts';
 import { loadValues } from '../adapters/helm/values.ts';
 import { decodeText } from '../model/bytes.ts';
+import { cached } from '../model/data/collections.ts';
 import {
   equal,
   get,
   getList,
   getMap,
-  getText,
   type JsonMap,
   type Maybe,
   mapValues,
@@ -31,30 +32,69 @@ export interface Side extends RenderInput {
   config?: Buffer;
   defaults: JsonMap;
   crds: Doc[];
+  /** Those that the deployed chart has too. */
+  storedCrds: Doc[];
+}
+
+/** Whether the deployed chart has a file. Subcharts are not stored, so for theirs the versions have to tell. */
+function isAsStored(name: string, content: Buffer, chart: Chart, revision: Revision): boolean {
+  const file = name.slice(name.indexOf('/') + 1);
+  if (file.startsWith('charts/')) return hasStoredVersions(chart, revision);
+  return storesFile(revision, file, content);
+}
+
+const parsedFiles = new WeakMap<Map<string, Doc[]>, Map<Buffer, Doc[]>>();
+
+interface Loading {
+  revision?: Revision;
+  decrypt: Decrypt;
+  /** The release's chart, if it is loaded already. */
+  loaded?: Chart;
+}
+
+/** What a render takes from the repository, apart from the kinds in `crds/`. */
+export async function loadInput(
+  release: Release,
+  { tree, charts }: Checkout,
+  { revision, decrypt, loaded }: Loading,
+): Promise<RenderInput & { defaults: JsonMap }> {
+  const chart = loaded ?? (await asDeployed(await charts.load(release), release, tree, revision));
+  const defaults = defaultValues(chart);
+  const values = await loadValues(release, { tree, deployed: revision?.config ?? {}, defaults, decrypt });
+  const traits = traitsOf(chart, toJson(values.merged));
+  const { postRenderer, enableDns } = release.args.privileged;
+  const random = traits.random || postRenderer !== undefined || enableDns;
+  return { release, tree, chart, defaults, values, traits: { ...traits, random }, ownKinds: [] };
 }
 
 /** All that one side of a release takes from the repository. */
 export async function loadSide(
   release: Release,
-  { tree, charts, config }: Checkout,
-  { revision, decrypt, parsed }: { revision?: Revision; decrypt: Decrypt; parsed: Map<string, Doc[]> },
+  checkout: Checkout,
+  loading: Loading & { parsed: Map<string, Doc[]> },
 ): Promise<Side> {
-  const chart = await asDeployed(await charts.load(release), release, tree, revision);
-  const defaults = defaultValues(chart);
-  const values = await loadValues(release, { tree, deployed: revision?.config ?? {}, defaults, decrypt });
+  const { revision, parsed } = loading;
+  const input = await loadInput(release, checkout, loading);
+  const { chart, defaults, values } = input;
   const files = release.args.skipCrds ? [] : crdFiles(chart, mergeValues(defaults, values.merged));
-  const crds = files.flatMap(([name, content]) => parseManifest(decodeText(content), name, parsed));
-  const traits = traitsOf(chart, toJson(values.merged));
-  const { postRenderer, enableDns } = release.args.privileged;
+  const inFiles = files.map(([name, content]) => {
+    const isStored = revision !== undefined && isAsStored(name, content, chart, revision);
+    const parse = () => parseManifest(decodeText(content), name, parsed, isStored);
+    return {
+      isStored,
+      docs: cached(
+        cached(parsedFiles, parsed, () => new Map()),
+        content,
+        parse,
+      ),
+    };
+  });
+  const crds = inFiles.flatMap(({ docs }) => docs);
   return {
-    release,
-    tree,
-    config,
-    chart,
-    defaults,
-    values,
+    ...input,
+    config: checkout.config,
     crds,
-    traits: { ...traits, random: traits.random || postRenderer !== undefined || enableDns },
+    storedCrds: inFiles.flatMap(({ isStored, docs }) => (isStored ? docs : [])),
     ownKinds: crds.filter(isCrd).flatMap((crd) => kindsDefinedBy(crd.body)),
   };
 }
@@ -62,38 +102,47 @@ export async function loadSide(
 /** Whether a chart's own files are those that a revision was made from. */
 function hasStoredFiles({ files }: Chart, revision: Revision): boolean {
   const stored = [...getList(revision.chart, 'templates'), ...getList(revision.chart, 'files')];
-  const own = [...files.keys()].filter((file) => !/^(Chart\.(yaml|lock)|values\.(yaml|schema\.json))$/.test(file));
-  return (
-    stored.length === own.length &&
-    stored.every((file) => files.get(getText(file, 'name') ?? '')?.toString('base64') === get(file, 'data'))
-  );
+  const own = [...files].filter(([file]) => !/^(Chart\.(yaml|lock)|values\.(yaml|schema\.json))$/.test(file));
+  return stored.length === own.length && own.every(([file, content]) => storesFile(revision, file, content));
 }
 
-/** Whether it is the chart of a revision. Subcharts are not stored, so only downloaded ones can be told, by version. */
-export function isDeployedChart(chart: Chart, revision: Revision): boolean {
+function hasStoredVersions(chart: Chart, revision: Revision): boolean {
   const versionsIn = (metadata: Maybe) => [
     get(metadata, 'version'),
     get(metadata, 'appVersion'),
     ...getList(metadata, 'dependencies').map((dependency) => get(dependency, 'version')),
   ];
   const known = versionsIn(chart.raw).map(String);
+  return versionsIn(revision.chart.metadata).every((version) => known.includes(String(version)));
+}
+
+/** Whether it is the chart of a revision. Subcharts are not stored, so only downloaded ones can be told, by version. */
+export function isDeployedChart(chart: Chart, revision: Revision): boolean {
   return (
     chart.subcharts.every((subchart) => subchart.folder === undefined) &&
-    versionsIn(revision.chart.metadata).every((version) => known.includes(String(version))) &&
+    hasStoredVersions(chart, revision) &&
     hasStoredFiles(chart, revision)
   );
 }
 
-/** Whether rendering this source could only repeat the stored manifest. */
+/** Whether a render could differ from the stored manifest only in what is looked up or generated. */
 export function reproduces({ chart, traits, values, release }: RenderInput, revision: Revision): boolean {
-  if (release.postRender) return false;
-  if (traits.needsCluster || traits.random || traits.usesContext || chart.subcharts.length) return false;
+  const { postRenderer, enableDns } = release.args.privileged;
+  if (release.postRender || postRenderer || enableDns) return false;
+  if (traits.needsDryRun || traits.usesContext || chart.subcharts.length) return false;
   return (
     hasStoredFiles(chart, revision) &&
     equal(chart.raw, revision.chart.metadata) &&
     equal(values.merged, revision.config) &&
     equal(ownValues(chart), getMap(revision.chart, 'values'))
   );
+}
+
+/** Whether an object could hold anything that is looked up or generated. */
+export function mayVary({ traits, release, chart }: RenderInput, doc: Doc): boolean {
+  const { postRenderer, enableDns } = release.args.privileged;
+  if (!traits.random && !traits.usesLookup) return false;
+  return Boolean(postRenderer || enableDns || release.postRender) || !isSteady(chart, traits.codeInValues, doc.source);
 }
 
 /**

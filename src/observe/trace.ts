@@ -17,7 +17,7 @@ import { releaseOf } from '../model/release.ts';
 import type { Manifest, ReleaseObjects } from '../model/snapshot.ts';
 import { mergeValues, type ValuesPlan } from '../model/values.ts';
 import { type Observation, renderContextOf } from './observation.ts';
-import type { Side } from './sides.ts';
+import { mayVary, type Side } from './sides.ts';
 import { disguiseLookup, disguiseWords, publicPart } from './stand-ins.ts';
 import { choicesOf, declaredBy, disguiseValues, type Twin, twinOf } from './twin.ts';
 
@@ -55,8 +55,11 @@ export function namesOfChart(metadata: Maybe): string[] {
 const isPostRendered = ({ real: { release } }: Twin) =>
   release.args.privileged.postRenderer !== undefined || release.postRender?.isPublic === false;
 
-function hasPrivateInputs(twin: Twin, { lookups }: Inputs): boolean {
-  return twin.source !== twin.real || isPostRendered(twin) || (lookups.length > 0 && twin.real.traits.needsCluster);
+/** With `docs`: for those objects. */
+function hasPrivateInputs(twin: Twin, { lookups }: Inputs, docs?: Doc[]): boolean {
+  const { real } = twin;
+  if (twin.source !== real || isPostRendered(twin)) return true;
+  return lookups.length > 0 && real.traits.usesLookup && (docs?.some((doc) => mayVary(real, doc)) ?? true);
 }
 
 async function renderTwin(twin: Twin, { context, committed }: Inputs): Promise<string> {
@@ -112,16 +115,25 @@ async function witnessesOf(
   twin: Twin,
   sets: ReleaseObjects,
   inputs: Inputs,
+  plans: ResourcePlan[],
 ): Promise<WitnessOf> {
-  if (!hasPrivateInputs(twin, inputs)) return ({ states }) => [{ real: states[name], twin: states[name] }];
   const objectsOf = ({ objects, crds }: Manifest) => [...objects, ...crds];
   const own = objectsOf(sets[name]);
   const byId = new Map(own.map((doc) => [doc.id, doc]));
   const renamedFrom = counterparts(objectsOf(sets.head), own);
+  const docOf = (plan: ResourcePlan) => byId.get(plan.doc.id) ?? renamedFrom(plan.doc);
+  if (
+    !hasPrivateInputs(
+      twin,
+      inputs,
+      plans.flatMap((plan) => docOf(plan) ?? []),
+    )
+  )
+    return ({ states }) => [{ real: states[name], twin: states[name] }];
   const twinDocOf = counterparts(own, (await twinObjects(twin, inputs)) ?? []);
   return (plan) => {
     const real = plan.states[name];
-    const doc = byId.get(plan.doc.id) ?? renamedFrom(plan.doc);
+    const doc = docOf(plan);
     const other = doc && twinDocOf(doc);
     if (!other) return [{ real, twin: undefined }];
     return [{ real, twin: other.body === doc.body ? real : normalize(other.body, sets.kindSchemaOf(plan.doc)) }];
@@ -198,8 +210,8 @@ async function tracePlan(
   const needsBase = twins.base && !sets.base.standIn && plans.some(showsOldText);
   const [stored, ...sources] = await Promise.all([
     traceValues(values, twins.all, words, inputs),
-    twins.head && plans.length ? witnessesOf('head', twins.head, sets, inputs) : undefined,
-    needsBase && twins.base !== twins.head ? witnessesOf('base', twins.base as Twin, sets, inputs) : undefined,
+    twins.head && plans.length ? witnessesOf('head', twins.head, sets, inputs, plans) : undefined,
+    needsBase && twins.base !== twins.head ? witnessesOf('base', twins.base as Twin, sets, inputs, plans) : undefined,
   ]);
   if (storedChart) sources.push(({ states }) => [{ real: states.stored, twin: undefined }]);
 
@@ -249,12 +261,12 @@ async function inputsOf(known: Observation, helm: Helm, engine: Engine): Promise
 }
 
 /** Starts the render that `traceRelease` will need for a changed release, so that it runs beside the other renders. */
-export function prepareTrace(known: Observation, engine: Engine): void {
+export function prepareTrace(known: Observation, engine: Engine, changed: Doc[]): void {
   const prepare = async () => {
     if (!known.head) return;
     const inputs = await inputsOf(known, await engine.helm(), engine);
     const twin = await twinFor(known.head, inputs);
-    if (hasPrivateInputs(twin, inputs)) await twinObjects(twin, inputs);
+    if (hasPrivateInputs(twin, inputs, changed)) await twinObjects(twin, inputs);
   };
   // `traceRelease` awaits the same work, and gets the error.
   prepare().catch(() => {});

@@ -3,7 +3,7 @@ import { type Counterparts, counterpartsOf, type Rendered } from '../model/objec
 import type { Placed } from '../model/objects/manifest.ts';
 import { normalize } from '../model/objects/normalize.ts';
 import { belongsTo, isKept, owningRelease, withOwnership } from '../model/objects/release-marks.ts';
-import { isUntouched } from '../model/objects/untouched.ts';
+import { isSameCrd, isUntouched } from '../model/objects/untouched.ts';
 import { type ResourcePlan, runsNow } from '../model/plan.ts';
 import type { Action, Cause } from '../model/report.ts';
 import { createsCrds, type ReleaseObjects, writesCrds } from '../model/snapshot.ts';
@@ -146,6 +146,7 @@ function planCrd(counterparts: Counterparts, sets: ReleaseObjects): ResourcePlan
   const installs = upgrade.operation === 'install';
   const applies = writesCrds(upgrade);
   if (live === 'unknown' && !installs && base?.doc.body === doc.body) return [];
+  if (!applies && isMap(live) && isSameCrd(live, doc.body)) return [];
 
   let plan: ResourcePlan;
   if (live === 'absent' || (live === 'unknown' && (installs || !base)))

@@ -1,6 +1,5 @@
 import http from 'node:http';
 import https from 'node:https';
-import { buffer } from 'node:stream/consumers';
 import { createSecureContext } from 'node:tls';
 import { gunzipSync } from 'node:zlib';
 import { getProxyForUrl } from 'proxy-from-env';
@@ -139,7 +138,7 @@ export class Client {
                 ? gunzipSync(raw, { maxOutputLength: limits.replyBytes })
                 : raw,
           });
-          buffer(response).then(finish).then(resolve, reject);
+          response.toArray().then(Buffer.concat).then(finish).then(resolve, reject);
         },
       );
       const giveUp = () => {

@@ -41,15 +41,21 @@ function verdictOf(reply: Reply, plan: ResourcePlan): Verdict {
 export class DryRuns {
   readonly #client: Client;
   readonly #rights = new Map<string, Promise<boolean>>();
+  #firstNamespace: string | undefined;
 
   constructor(client: Client) {
     this.#client = client;
   }
 
   /** Asked first, because admission refuses with 403 too. */
-  may(verb: string, { apiVersion, resource }: KindInfo, namespace: string | undefined): Promise<boolean> {
-    const attributes = { verb, group: groupOf(apiVersion), resource, namespace };
-    return cached(this.#rights, JSON.stringify(attributes), () => this.#client.may(attributes));
+  /** From the second namespace on, one question about all of them comes first. */
+  async may(verb: string, { apiVersion, resource }: KindInfo, namespace: string | undefined): Promise<boolean> {
+    const ask = (where: string | undefined) => {
+      const attributes = { verb, group: groupOf(apiVersion), resource, namespace: where };
+      return cached(this.#rights, JSON.stringify(attributes), () => this.#client.may(attributes));
+    };
+    this.#firstNamespace ??= namespace;
+    return (namespace !== this.#firstNamespace && (await ask(undefined))) || ask(namespace);
   }
 
   mayCreatePods(namespace: string | undefined): Promise<boolean> {

@@ -16,6 +16,7 @@ export function objectRoute({ apiVersion, resource }: KindInfo, namespace?: stri
   );
 }
 
+const METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json';
 /** From this many objects of a kind in a namespace, one list is cheaper than a request for each. */
 const LIST_FROM = 4;
 const LEAST_PAGE = 200;
@@ -31,8 +32,10 @@ export class LiveReader {
     this.#client = client;
   }
 
-  async get(kind: KindInfo, namespace: string | undefined, name: string): Promise<Live> {
-    const reply = await this.#client.get(objectRoute(kind, namespace, name));
+  async get(kind: KindInfo, namespace: string | undefined, name: string, part?: 'metadata'): Promise<Live> {
+    // From the server's cache, which spares it decoding the whole object.
+    const query = part ? '?resourceVersion=0' : '';
+    const reply = await this.#client.get(objectRoute(kind, namespace, name) + query, part && METADATA_ONLY);
     // A name that no object can have gives 400.
     if (reply.status === 404 || reply.status === 400) return 'absent';
     return reply.status === 403 ? 'unknown' : this.#client.expect(reply);

@@ -13,11 +13,14 @@ import {
   writeFileSync,
 } from 'node:fs';
 import path, { posix } from 'node:path';
-import { cached, once } from '../../model/data/collections.ts';
+import { cached, once, weaklyCached } from '../../model/data/collections.ts';
 import { FileError } from '../../model/errors.ts';
 import { inMiB } from '../../model/limits.ts';
 import { scratchPath } from '../system/cleanup.ts';
 import type { BaseEntry, Git } from './git.ts';
+
+/** Both sides of a change get the same buffer for an unchanged file, so what is derived from it is derived once. */
+const contents = new Map<string, WeakRef<Buffer>>();
 
 export type EntryType = 'file' | 'folder' | 'link' | 'submodule';
 
@@ -157,9 +160,9 @@ export class Tree {
     const blob = this.#overlay?.entries.get(real)?.blob;
     const old = blob ? await this.#overlay?.git.blob(blob) : undefined;
     const onDisk = path.resolve(this.root, real);
-    if ((old?.length ?? statSync(onDisk).size) > mostBytes)
-      throw new FileError(file, undefined, `is over the size limit of ${inMiB(mostBytes)}.`);
-    return old ?? readFileSync(onDisk);
+    const { size, mtimeMs } = old ? { size: old.length, mtimeMs: 0 } : statSync(onDisk);
+    if (size > mostBytes) throw new FileError(file, undefined, `is over the size limit of ${inMiB(mostBytes)}.`);
+    return old ?? weaklyCached(contents, `${size} ${mtimeMs} ${onDisk}`, () => readFileSync(onDisk));
   }
 
   /** A copy on disk, for programs from the repository, which may write to it. They all share it. */

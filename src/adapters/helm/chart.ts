@@ -1,6 +1,5 @@
 import { posix } from 'node:path';
-import { gunzipSync, gzipSync } from 'node:zlib';
-import type { TarEntry } from 'modern-tar';
+import { gunzipSync } from 'node:zlib';
 import { decodeText } from '../../model/bytes.ts';
 import { cached, groupBy } from '../../model/data/collections.ts';
 import { buildMap, equal, get, getList, getMap, getText, isMap, type JsonMap } from '../../model/data/json.ts';
@@ -71,19 +70,6 @@ export async function chartFromArchive(archive: Buffer, label: string): Promise<
     );
   }
   return chartFromFiles(files, label);
-}
-
-/** A chart as an archive for helm. As a folder, its `.helmignore` would also apply to the dependencies that were built. */
-export async function packChart(chart: Chart, edit = (content: Buffer) => content): Promise<Buffer> {
-  const { packTar } = await import('modern-tar');
-  const entriesOf = ({ files, subcharts }: Chart, folder: string): TarEntry[] => [
-    ...[...files].map(([file, content]) => {
-      const body = edit(content);
-      return { header: { name: `${folder}/${file}`, size: body.length }, body };
-    }),
-    ...subcharts.flatMap((subchart, i) => entriesOf(subchart, `${folder}/charts/sub${i}`)),
-  ];
-  return gzipSync(await packTar(entriesOf(chart, 'chart')), { level: 0 });
 }
 
 /** Helm merges the documents of a values file, and lets a repeated key win. */

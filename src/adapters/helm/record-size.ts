@@ -3,12 +3,27 @@ import { gzip } from 'node:zlib';
 import { escapeLikeGo, type JsonMap, toJson } from '../../model/data/json.ts';
 import { MOST_RECORD_BYTES, type RecordSize } from '../../model/facts.ts';
 import type { Chart } from './chart.ts';
+import { fullManifest, type Revision, storesFile } from './record.ts';
 
 /** Helm keeps these in fields of their own. */
 const PARSED_FILE = /^(Chart\.(yaml|lock)|values\.yaml)$/;
 
+/** Text that stays can pack a little worse beside new text. */
+const SAFE_SHARE = 0.9;
+
 const inBase64 = (bytes: number) => Math.ceil((bytes * 4) / 3);
 const packedSize = async (text: string, level: number) => inBase64((await promisify(gzip)(text, { level })).length);
+
+/** What the deployed record has, and all that is new as if it did not pack at all. */
+function boundFrom(deployed: Revision, files: [string, Buffer][], valuesText: string, manifest: string): number {
+  const known = new Set(fullManifest(deployed).split('\n---\n'));
+  const added = [
+    valuesText.length,
+    ...files.map(([name, content]) => (storesFile(deployed, name, content) ? 0 : inBase64(content.length))),
+    ...manifest.split('\n---\n').map((text) => (known.has(text) ? 0 : Buffer.byteLength(text))),
+  ];
+  return (deployed.bytes ?? Infinity) + inBase64(added.reduce((sum, bytes) => sum + bytes));
+}
 
 /** The size of the record that an upgrade would store: base64 of gzipped JSON, in which each file is base64 too. */
 export async function recordSize(
@@ -16,6 +31,7 @@ export async function recordSize(
   defaults: JsonMap,
   values: JsonMap,
   manifest: string,
+  deployed?: Revision,
 ): Promise<RecordSize> {
   const files = [...chart.files].filter(([name]) => !PARSED_FILE.test(name));
   const valuesText = escapeLikeGo(toJson([chart.raw, defaults, values]));
@@ -24,6 +40,8 @@ export async function recordSize(
     valuesText.length + manifest.length,
   );
   if (inBase64(unpacked) < MOST_RECORD_BYTES) return { bytes: inBase64(unpacked), largest: [] };
+  const fromDeployed = deployed ? boundFrom(deployed, files, valuesText, manifest) : Infinity;
+  if (fromDeployed < MOST_RECORD_BYTES * SAFE_SHARE) return { bytes: fromDeployed, largest: [] };
 
   const parts: [name: string, text: string][] = [
     ...files

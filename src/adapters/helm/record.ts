@@ -1,5 +1,16 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { get, getList, getMap, getText, isMap, type JsonMap, parseJson, toJson } from '../../model/data/json.ts';
+import { cached } from '../../model/data/collections.ts';
+import {
+  get,
+  getList,
+  getMap,
+  getText,
+  isMap,
+  type JsonMap,
+  type Maybe,
+  parseJson,
+  toJson,
+} from '../../model/data/json.ts';
 import { ClusterError } from '../../model/errors.ts';
 import { limits } from '../../model/limits.ts';
 import { type Doc, parseManifest } from '../../model/objects/manifest.ts';
@@ -18,6 +29,8 @@ export interface Revision {
   chart: JsonMap;
   manifest: string;
   hooks: { source: string; manifest: string }[];
+  /** The size of its record. */
+  bytes?: number;
 }
 
 const corrupt = (object: JsonMap) =>
@@ -58,7 +71,9 @@ export function decodeRevision(object: JsonMap): Revision {
   const text = recordText(object);
   try {
     const record = parseJson(text);
-    if (isMap(record) && get(record, 'chart', 'metadata') && record.version) return revisionFrom(record);
+    // A Secret's data is in base64 once more.
+    const bytes = (getText(object, 'data', 'release')?.length ?? 0) * (object.type ? 3 / 4 : 1);
+    if (isMap(record) && get(record, 'chart', 'metadata') && record.version) return { ...revisionFrom(record), bytes };
   } catch {
     // Reported below.
   }
@@ -70,7 +85,7 @@ export const fullManifest = ({ manifest, hooks }: Pick<Revision, 'manifest' | 'h
   manifest + hooks.map((hook) => `---\n# Source: ${hook.source}\n${hook.manifest.replace(/\n$/, '')}\n`).join('');
 
 export const docsOf = (revision: Revision, cache?: Map<string, Doc[]>): Doc[] =>
-  parseManifest(fullManifest(revision), `revision ${revision.version}`, cache);
+  parseManifest(fullManifest(revision), `revision ${revision.version}`, cache, true);
 
 /**
  * The one record that a dry run sees: deployed, with the newest revision's number and the baseline's values. It has no
@@ -92,4 +107,18 @@ export function standInRecord(baseline: Revision, version: number): JsonMap {
     type: 'helm.sh/release.v1',
     data: { release: btoa(gzipSync(toJson(record), { level: 1 }).toString('base64')) },
   };
+}
+
+const encoded = new WeakMap<Buffer, string>();
+const fileTexts = new WeakMap<Revision, Map<Maybe, Maybe>>();
+
+/** Whether a revision's chart has a file with this content. */
+export function storesFile(revision: Revision, name: string, content: Buffer): boolean {
+  const entries = () => [...getList(revision.chart, 'templates'), ...getList(revision.chart, 'files')];
+  const texts = cached(
+    fileTexts,
+    revision,
+    () => new Map(entries().map((file) => [get(file, 'name'), get(file, 'data')])),
+  );
+  return texts.get(name) === cached(encoded, content, () => content.toString('base64'));
 }

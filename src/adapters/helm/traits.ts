@@ -3,8 +3,8 @@ import type { Chart } from './chart.ts';
 
 /** What a chart's output may depend on besides its files and values. Each errs on the side of "yes". */
 export interface Traits {
-  /** `lookup` or the revision: only a dry run against the cluster gets these right. */
-  needsCluster: boolean;
+  /** The revision, or all of the release or the capabilities: only the dry run of an upgrade gets these right. */
+  needsDryRun: boolean;
   usesLookup: boolean;
   /** It may differ between two renders. */
   random: boolean;
@@ -14,6 +14,8 @@ export interface Traits {
   usesKubeVersion: boolean;
   /** The arguments of `.Capabilities.APIVersions.Has`. */
   apiQueries: string[];
+  /** The template code in the user's values. */
+  codeInValues: string;
 }
 
 const TOKEN = /\/\*[\s\S]*?(?:\*\/|$)|"(?:[^"\\\n]|\\.)*"|`[^`]*`|\}\}|[^"`/}]+|[\s\S]/y;
@@ -53,30 +55,37 @@ export const NEEDS_DRY_RUN: Record<string, RegExp> = {
   'a checksum of the piped root': /[\s(][.$]\s*\|\s*to[A-Z]\w+\s*\|\s*(sha|adler)/,
 };
 
-const scanned = new WeakMap<Chart, string>();
+const LOOKUP = call('lookup');
 
-function codeOf(chart: Chart): string {
-  const own = () =>
-    [...chart.files].map(([file, content]) =>
-      /\.md$/i.test(file) || !content.includes('{{') ? '' : scanActions(content.toString()).code,
-    );
-  return cached(scanned, chart, () => [...own(), ...chart.subcharts.map(codeOf)].join('\n'));
-}
+/** Whether code itself looks something up or generates something. */
+export const varies = (code: string): boolean => LOOKUP.test(code) || RANDOM.test(code) || code.search(NOW) >= 0;
+
+const scanned = new WeakMap<Buffer, string>();
+
+/** The template code in each of a chart's own files. */
+export const codeByFile = ({ files }: Chart): [file: string, code: string][] =>
+  [...files]
+    .filter(([file, content]) => !/\.md$/i.test(file) && content.includes('{{'))
+    .map(([file, content]) => [file, cached(scanned, content, () => scanActions(content.toString()).code)]);
+
+export const codeOf = (chart: Chart): string =>
+  [...codeByFile(chart).map(([, code]) => code), ...chart.subcharts.map(codeOf)].join('\n');
 
 /** `values` is the user's values as text, which a chart may pass to `tpl`. */
 export function traitsOf(chart: Chart, values: string): Traits {
-  const code = `${codeOf(chart)}\n${scanActions(values.replace(/\\[nt]/g, ' ').replaceAll('\\"', '"')).code}`;
+  const codeInValues = scanActions(values.replace(/\\[nt]/g, ' ').replaceAll('\\"', '"')).code;
+  const code = `${codeOf(chart)}\n${codeInValues}`;
   const withoutQueries = code.replace(HAS, '');
   const usesClock = code.search(NOW) >= 0;
-  const usesLookup = call('lookup').test(code);
   return {
-    usesLookup,
-    needsCluster: usesLookup || Object.values(NEEDS_DRY_RUN).some((pattern) => pattern.test(withoutQueries)),
+    usesLookup: LOOKUP.test(code),
+    needsDryRun: Object.values(NEEDS_DRY_RUN).some((pattern) => pattern.test(withoutQueries)),
     random: usesClock || RANDOM.test(code),
     usesClock,
     usesContext: /\.Is(Install|Upgrade)\b|\.Capabilities\b/.test(code),
     usesKubeVersion: code.includes('.KubeVersion') || chart.raw.kubeVersion !== undefined,
     apiQueries: [...new Set([...code.matchAll(HAS)].map(([, query]) => query ?? ''))],
+    codeInValues,
   };
 }
 

@@ -81,4 +81,11 @@ export function parseJson(text: string): Json {
 export const escapeLikeGo = (json: string): string =>
   json.replace(/[<>&]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
 
-export const toJson = (value: unknown): string => stringify(value) ?? 'null';
+/** The native printer is several times faster, and refuses only a bigint. */
+export function toJson(value: unknown): string {
+  try {
+    return JSON.stringify(value) ?? 'null';
+  } catch {
+    return stringify(value) ?? 'null';
+  }
+}

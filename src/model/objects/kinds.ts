@@ -68,7 +68,7 @@ export const isCrd = (doc: Pick<Doc, 'apiVersion' | 'kind'>): boolean =>
   groupKind(doc) === 'apiextensions.k8s.io/CustomResourceDefinition';
 
 /** The kinds that a CustomResourceDefinition serves, each with its schema. */
-export function kindsDefinedBy(crd: JsonMap): (KindInfo & { schema: unknown })[] {
+export function kindsDefinedBy(crd: JsonMap): (KindInfo & { schema(): unknown })[] {
   return getList(crd, 'spec', 'versions')
     .filter((version) => get(version, 'served') === true)
     .map((version) => ({
@@ -77,7 +77,7 @@ export function kindsDefinedBy(crd: JsonMap): (KindInfo & { schema: unknown })[]
       resource: getText(crd, 'spec', 'names', 'plural') ?? '',
       namespaced: getText(crd, 'spec', 'scope') !== 'Cluster',
       hasStatus: get(version, 'subresources', 'status') !== undefined,
-      schema: get(version, 'schema', 'openAPIV3Schema'),
+      schema: () => get(version, 'schema', 'openAPIV3Schema'),
     }));
 }
 

@@ -1,8 +1,9 @@
 import { digest } from '../bytes.ts';
-import { cached } from '../data/collections.ts';
-import { get, getText, isMap, type Json, type JsonMap } from '../data/json.ts';
+import { cached, once } from '../data/collections.ts';
+import { get, getList, getMap, getText, isMap, type Json, type JsonMap } from '../data/json.ts';
 import { parseYaml } from '../data/yaml.ts';
 import { FileError } from '../errors.ts';
+import { CUT_KEY, cutSchemas } from './schema-text.ts';
 
 /** One object as a chart wrote it. */
 export interface Doc {
@@ -63,11 +64,34 @@ function parseDocument(text: string, source: string): Doc[] {
   return parseYaml(text, source, { onDuplicate }).flatMap((body) => toDocs(body, source, duplicateKey));
 }
 
+/** A CRD whose schemas are parsed only when they are read. Undefined for any other document. */
+function parseLazily(text: string, source: string): Doc[] | undefined {
+  const schemas: string[] = [];
+  const rest = cutSchemas(text, schemas);
+  const docs = schemas.length ? parseDocument(rest, source) : [];
+  const holders = docs
+    .flatMap(({ body }) => getList(body, 'spec', 'versions').map((version) => getMap(version, 'schema')))
+    .filter((holder) => get(holder, 'openAPIV3Schema', CUT_KEY) !== undefined);
+  if (!holders.length || holders.length !== schemas.length) return undefined;
+  for (const holder of holders) {
+    const schema = schemas[Number(get(holder, 'openAPIV3Schema', CUT_KEY))];
+    const parse = once(() => get(parseYaml(`schema: ${schema}\n`, source, { onDuplicate() {} })[0], 'schema'));
+    Object.defineProperty(holder, 'openAPIV3Schema', { get: parse });
+  }
+  return docs;
+}
+
 /**
  * Splits a manifest into objects, without test hooks. Texts that went through the same `cache` are parsed once and
- * give the identical Doc, which makes "is it unchanged?" a comparison of references.
+ * give the identical Doc, which makes "is it unchanged?" a comparison of references. `isDeployed`: Helm has
+ * read the text before, so it is valid.
  */
-export function parseManifest(manifest: string, source: string, cache = new Map<string, Doc[]>()): Doc[] {
+export function parseManifest(
+  manifest: string,
+  source: string,
+  cache = new Map<string, Doc[]>(),
+  isDeployed = false,
+): Doc[] {
   let current = source;
   return manifest
     .replaceAll('\r\n', '\n')
@@ -80,6 +104,7 @@ export function parseManifest(manifest: string, source: string, cache = new Map<
         /[|>]\d?\+/.test(text) || !part.endsWith('\n\n')
           ? text
           : text.slice(0, text.indexOf('\n', text.trimEnd().length) + 1);
-      return cached(cache, key.length > 16_000 ? digest(key) : key, () => parseDocument(text, current));
+      const parse = () => (isDeployed ? parseLazily(text, current) : undefined) ?? parseDocument(text, current);
+      return cached(cache, key.length > 16_000 ? digest(key) : key, parse);
     });
 }

@@ -1,0 +1,24 @@
+import type { Cluster } from '../adapters/cluster/cluster.ts';
+import type { Engine } from '../adapters/engine.ts';
+import { type HeadStart, startRender } from '../adapters/helm/render.ts';
+import { type Observation, recordLookups, renderContextOf } from './observation.ts';
+import { loadInput } from './sides.ts';
+
+/** Reading a release's record takes as long as a render, and most renders take nothing from it. */
+export async function headStartOf(
+  { target: { head }, snapshot }: Observation,
+  cluster: Cluster,
+  namespace: string,
+  engine: Engine,
+): Promise<HeadStart | undefined> {
+  if (!head || head.uninstall || head.flux || head.postRender || head.args.privileged.postRenderer) return undefined;
+  if (head.keepValues.length || head.keepVersions) return undefined;
+  const [source, discovery, helm] = await Promise.all([
+    loadInput(head, engine.head, { decrypt: async () => undefined }),
+    cluster.discovery(),
+    engine.helm(),
+  ]);
+  if (source.values.encrypted.length) return undefined;
+  const place = { namespace, online: { cluster, discovery } };
+  return startRender(source, renderContextOf(place, helm, engine, recordLookups(snapshot)));
+}
