@@ -1,6 +1,7 @@
 import { inspect, isDeepStrictEqual } from 'node:util';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { chartFile, crd } from '../support/charts.mjs';
+import { askHelmDiff, scoreHelmDiff, scores } from '../support/helm-diff.mjs';
 import { cli, cluster, helms, newPlace, writesOf } from '../support/lab.mjs';
 import { assign, build, GROUP, gadgetSchema, kinds, sampleCases } from '../support/oracle-cases.mjs';
 import { waitUntil, writeTree } from '../support/system.mjs';
@@ -107,6 +108,10 @@ beforeAll(async () => {
   await waitUntil('the CRD', async () => (await cluster.request('GET', `/openapi/v3/apis/${GROUP}/v1`)).status === 200);
 });
 
+afterAll(() => {
+  if (process.env.HELM_DIFF) console.table(scores);
+});
+
 describe.each(helms)('the plan is what Helm %i does', (helm) => {
   test.concurrent.for(cases[helm].map((item, i) => [i, item]))(
     'case %i',
@@ -137,18 +142,21 @@ describe.each(helms)('the plan is what Helm %i does', (helm) => {
 
       const before = await snapshot(ns, objects);
       const planned = await cli(['upgrade', 'a', folder, '-n', ns, '-o', 'json', ...flags[1]], { helm });
+      const theirs = await askHelmDiff(helm, ['a', folder, '-n', ns], flags[1]);
       const real = await deploy(flags[1]);
       const after = await snapshot(ns, objects);
       onTestFailed(() =>
         console.log(inspect({ helm, flags, objects, real: real.err }, { depth: 9, breakLength: 200, compact: 9 })),
       );
 
+      const written = Object.keys(before).filter((kind) => !isDeepStrictEqual(before[kind], after[kind]));
+      const writes = written.map((kind) => `${!before[kind] ? 'create' : after[kind] ? 'update' : 'delete'} ${kind}/a`);
+      scoreHelmDiff(theirs, real.code === 0 ? writes : undefined);
+
       const [release] = JSON.parse(planned.out).releases;
       const errors = release.findings.filter(({ severity }) => severity === 'error').map(({ message }) => message);
       expect(errors.length > 0, errors.join() || real.err).toBe(real.code !== 0);
       if (real.code !== 0) return;
-      const written = Object.keys(before).filter((kind) => !isDeepStrictEqual(before[kind], after[kind]));
-      const writes = written.map((kind) => `${!before[kind] ? 'create' : after[kind] ? 'update' : 'delete'} ${kind}/a`);
       expect(
         writesOf(release).filter((line) => !line.startsWith('keep')),
         inspect(release.resources.map(({ diff }) => diff)),

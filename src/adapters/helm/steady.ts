@@ -19,7 +19,9 @@ const DEFINITION = /(?=\b(?:define|block)\s+")/;
 const NAMED_CALL =
   /\b(?:include|template)\s+(?:\\?"[^"%]*"|\(\s*printf?\s+(?:\$?\.Template\.BasePath\s+"[^"%]+"|"%s[^"%]+"\s+\$?\.Template\.BasePath)\s*\))/g;
 const STRING = /"(?:[^"\\\n]|\\.)*"/g;
-const WRITES_MAP = /(?<![\w.$"-])(set|unset|(must)?[mM]erge(Overwrite)?)\s+[$(.]/;
+/** Not to a map that is made on the spot. */
+const WRITES_MAP =
+  /(?<![\w.$"-])(set|unset|(?:must)?[mM]erge(?:Overwrite)?)\s+(?!\(\s*(?:dict|pick|omit|deepCopy|include|fromYaml)\b)([$(.][\w.]*)/g;
 
 function unitsOf(chart: Chart, prefix: string): Unit[] {
   const own = codeByFile(chart).flatMap(([file, code]): Unit[] => {
@@ -34,41 +36,50 @@ function unitsOf(chart: Chart, prefix: string): Unit[] {
   return [...own, ...usesOf(chart).flatMap((use) => unitsOf(use.chart, `${prefix}charts/${use.key}/`))];
 }
 
-/** Whether code may run one of the units that vary. */
-function reaches({ code, name: own }: Unit, varying: Set<string>, files: string[]): boolean {
+/** Whether code may run one of the named units. */
+function reaches({ code, name: own }: Unit, names: Set<string>, files: string[]): boolean {
   const outsideStrings = code.replace(NAMED_CALL, '').replace(STRING, '""');
   if (/(?<![\w.$])(include|template)\b/.test(outsideStrings)) return true;
-  if (varying.has(DATA) && /(?<![\w.$])tpl\b/.test(outsideStrings)) return true;
-  const isVarying = (text: string) => {
+  if (names.has(DATA) && /(?<![\w.$])tpl\b/.test(outsideStrings)) return true;
+  const isNamed = (text: string) => {
     const path = /\/.*\.\w+$/.exec(text)?.[0];
     return (
-      (text !== own && varying.has(text)) ||
-      (path !== undefined && files.some((file) => file.endsWith(path) && varying.has(file)))
+      (text !== own && names.has(text)) ||
+      (path !== undefined && files.some((file) => file.endsWith(path) && names.has(file)))
     );
   };
-  return code.split(/\\?["`]/).some(isVarying);
+  return code.split(/\\?["`]/).some(isNamed);
 }
+
+/** The names of the units that do something, or may run one that does. */
+function withCallers(units: Unit[], does: (code: string) => boolean): Set<string> {
+  const files = units.map(({ name }) => name).filter((name) => name.startsWith('/'));
+  const found = new Set(units.filter(({ code }) => does(code)).map(({ name }) => name));
+  for (let known = 0; known < found.size; ) {
+    known = found.size;
+    for (const unit of units) if (!found.has(unit.name) && reaches(unit, found, files)) found.add(unit.name);
+  }
+  return found;
+}
+
+/** Whether a call writes to a variable that holds a map of the template's own. A merge also writes to nested maps. */
+function isLocal(call: string, variable: string, code: string): boolean {
+  const isFresh = /set$/.test(call) ? /^\s*\(?dict\b/ : /^\s*dict\s*-?\}\}/;
+  const declarations = code.split(`${variable} :=`).slice(1);
+  const isAliased = code.includes(`${variable} = .`) || code.includes(`${variable} = $`);
+  return declarations.length > 0 && !isAliased && declarations.every((rest) => isFresh.test(rest));
+}
+
+const writesSharedMap = (code: string) =>
+  [...code.matchAll(WRITES_MAP)].some(([, call = '', target = '']) => !isLocal(call, target, code));
 
 /** Undefined: any template may vary. */
 function varyingUnits(chart: Chart, codeInValues: string): Set<string> | undefined {
   const units = [...unitsOf(chart, '/'), { name: DATA, code: codeInValues }];
-  const files = units.map(({ name }) => name).filter((name) => name.startsWith('/'));
-  const varying = new Set(units.filter(({ code }) => varies(code)).map(({ name }) => name));
-  for (let known = 0; known < varying.size; ) {
-    known = varying.size;
-    for (const unit of units) if (!varying.has(unit.name) && reaches(unit, varying, files)) varying.add(unit.name);
-  }
+  const varying = withCallers(units, varies);
   // What one template writes into the values, all later ones can read.
-  const shares = ({ code }: Unit) =>
-    WRITES_MAP.test(code.replace(/\b(set|unset) \$\w+ /g, (call) => (isLocal(call, code) ? '' : call)));
-  return units.some((unit) => varying.has(unit.name) && shares(unit)) ? undefined : varying;
-}
-
-/** Whether the variable that a call writes to starts as a map of the template's own. */
-function isLocal(call: string, code: string): boolean {
-  const variable = call.trim().split(' ')[1] ?? '';
-  const assignments = code.split(`${variable} :=`).slice(1);
-  return assignments.length > 0 && assignments.every((rest) => /^\s*dict\s*-?\}\}/.test(rest));
+  const writing = withCallers(units, writesSharedMap);
+  return [...varying].some((name) => writing.has(name)) ? undefined : varying;
 }
 
 const known = new WeakMap<Chart, Map<string, Set<string> | undefined>>();

@@ -6,6 +6,8 @@
 const KEY = /openAPIV3Schema"?:(?=\n| *\{)/g;
 const FLOW_TOKEN = /"(?:[^"\\]|\\.)*"|(?<=[\s,[{:])'(?:[^']|'')*'|\s#|[{}]/gs;
 const LEAST_BYTES = 2000;
+/** A template action, an anchor, an alias, or a block that keeps its blank lines. */
+const NEEDS_ITS_PLACE = /\{\{|[:-] (?:[&*]\w|[|>]\d?\+)/;
 
 /** What stands in the text in place of a schema, with the schema's number. */
 export const CUT_KEY = 'helmPlanCut';
@@ -32,7 +34,7 @@ function endOfBlock(text: string, key: number, start: number): number | undefine
   return nextIndent > indent.length ? undefined : start + text.slice(start, end).trimEnd().length;
 }
 
-/** Adds the schemas to `schemas`. One with a template action, an anchor or an alias stays. */
+/** Adds the schemas to `schemas`. */
 export function cutSchemas(text: string, schemas: string[]): string {
   let result = '';
   let done = 0;
@@ -42,7 +44,7 @@ export function cutSchemas(text: string, schemas: string[]): string {
     if (index < done || isInAction) continue;
     const end = text[start] === '\n' ? endOfBlock(text, index, start) : endOfFlow(text, start);
     const schema = end === undefined ? '' : text.slice(start, end);
-    if (schema.length < LEAST_BYTES || schema.includes('{{') || /[:-] [&*]\w/.test(schema)) continue;
+    if (schema.length < LEAST_BYTES || NEEDS_ITS_PLACE.test(schema)) continue;
     result += `${text.slice(done, start)} {${CUT_KEY}: ${schemas.push(schema) - 1}}`;
     done = start + schema.length;
   }

@@ -1,0 +1,69 @@
+import * as fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { stringify } from 'yaml';
+import { chartFromFiles } from '../../src/adapters/helm/chart.ts';
+import { isSteady } from '../../src/adapters/helm/steady.ts';
+import { parseManifest } from '../../src/model/objects/manifest.ts';
+import { cutSchemas, restoreSchemas } from '../../src/model/objects/schema-text.ts';
+import { chartFile, crd } from '../support/charts.mjs';
+
+describe('a template is steady only if nothing that varies can reach it', () => {
+  const helpers = `{{ define "name" }}web{{ end }}
+{{ define "password" }}{{ (lookup "v1" "Secret" "a" "b").data.p }}{{ end }}
+{{ define "url" }}db://{{ include "password" . }}{{ end }}`;
+  async function steady(text, files = {}, codeInValues = '') {
+    const all = {
+      'Chart.yaml': chartFile('web'),
+      'templates/_helpers.tpl': helpers,
+      'templates/secret.yaml': '{{ randAlphaNum 9 }}',
+      'templates/it.yaml': text,
+      ...files,
+    };
+    const chart = await chartFromFiles(new Map(Object.entries(all).map(([name, t]) => [name, Buffer.from(t)])), 'web');
+    return isSteady(chart, codeInValues, 'web/templates/it.yaml');
+  }
+
+  test.each(['plain', '{{ include "name" . }}', '{{ tpl .Values.text . }}', '{{ .Values.lookup }}'])(
+    'steady: %s',
+    async (text) => expect(await steady(text)).toBe(true),
+  );
+
+  test.each([
+    ['{{ uuidv4 }}'],
+    ['{{ now }}'],
+    ['{{ template "password" . }}'],
+    ['{{ include "url" . }}'],
+    ['{{ include `url` . }}'],
+    ['{{ include .Values.helper . }}'],
+    ['{{ include (printf "%s" "url") . }}'],
+    ['{{ include (print $.Template.BasePath "/secret.yaml") . | sha256sum }}'],
+    ['{{ tpl "{{ include \\"url\\" . }}" . }}'],
+    ['{{ tpl .Values.text . }}', { 'values.yaml': 'text: \'{{ include "url" . }}\'' }],
+    ['{{ tpl .Values.text . }}', {}, 'include "url" .'],
+    ['{{ tpl (.Files.Get "a.conf") . }}', { 'a.conf': '{{ randAlpha 3 }}' }],
+    ['{{ .Values.p }}', { 'templates/z.yaml': '{{ $_ := set .Values "p" (include "password" .) }}' }],
+    ['{{ .Values.p }}', { 'templates/z.yaml': '{{ $v := .Values }}{{ $_ := set $v "p" (randAlpha 3) }}' }],
+    ['{{ .Values.p }}', { 'templates/z.yaml': '{{ $_ := dict "p" (randAlpha 3) | merge .Values }}' }],
+    [
+      '{{ .Values.p }}',
+      {
+        'templates/_keep.tpl': '{{ define "keep" }}{{ $_ := set .root.Values "p" .value }}{{ end }}',
+        'templates/z.yaml': '{{ include "keep" (dict "root" $ "value" (randAlpha 3)) }}',
+      },
+    ],
+  ])('varies: %s %j', async (text, files, codeInValues) => expect(await steady(text, files, codeInValues)).toBe(false));
+});
+
+test('a CRD reads the same with its schema cut out and parsed later', async () => {
+  const text = fc.oneof(fc.string(), fc.constantFrom('a\n\nb\n', '# c', '} {', "it's", 'x: &y', '{{ z }}', 'end\n\n'));
+  const styles = fc.constantFrom({}, { collectionStyle: 'flow' }, { indentSeq: false }, { lineWidth: 20 });
+  const check = (descriptions, style) => {
+    const fields = ['long '.repeat(500), ...descriptions].map((description, i) => [`f${i}`, { description }]);
+    const manifest = stringify(crd('example.test', { type: 'object', properties: Object.fromEntries(fields) }), style);
+    const schemas = [];
+    expect(restoreSchemas(cutSchemas(manifest, schemas), schemas)).toBe(manifest);
+    const bodyOf = (isDeployed) => JSON.stringify(parseManifest(manifest, 'crd', undefined, isDeployed)[0].body);
+    expect(bodyOf(true)).toBe(bodyOf(false));
+  };
+  await fc.assert(fc.property(fc.array(text), styles, check), { seed: 1, numRuns: 400 });
+});
