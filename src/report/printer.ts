@@ -46,6 +46,18 @@ function parentPaths(paths: Path[]): Set<string> {
   return parents;
 }
 
+/** The parts of a long collection that are too far from any change to be shown. Their rows would be most of the memory. */
+function distantParts(pairs: Pair[], context: number): Set<Pair> | undefined {
+  const reach = context + 2;
+  if (pairs.length < 100 || context < 0 || reach > pairs.length) return undefined;
+  const distant = new Set(pairs.slice(reach, -reach));
+  for (const [i, { before, after }] of pairs.entries()) {
+    if (!equal(before, after))
+      for (const near of pairs.slice(Math.max(0, i - reach), i + reach + 1)) distant.delete(near);
+  }
+  return distant;
+}
+
 function markOf(before: Maybe, after: Maybe): Mark {
   if (before === undefined) return '+';
   return after === undefined ? '-' : ' ';
@@ -64,6 +76,7 @@ export class Printer {
   readonly #sealed: ReadonlySet<string> | undefined;
   readonly #kind: JsonMap;
   #rows: Row[] = [];
+  #context = Infinity;
 
   constructor(secrets: Secrets, before: Maybe, after: Maybe, options: Options) {
     this.#secrets = secrets;
@@ -251,14 +264,14 @@ export class Printer {
   #compareParts(before: Maybe, after: Maybe, pairs: Pair[], place: Place, selected?: Selected, note?: string): void {
     const start = this.#rows.length;
     const mark = markOf(before, after);
-    this.#collection(
-      place,
-      mark,
-      [before, after],
-      pairs,
-      (pair, below) => this.#compare(pair.before, pair.after, below, selected),
-      note,
-    );
+    const distant = selected ? undefined : distantParts(pairs, this.#context);
+    const print = (pair: Pair, below: Place) => {
+      const first = this.#rows.length;
+      this.#compare(pair.before, pair.after, below, selected);
+      const row = this.#rows[first];
+      if (row && distant?.has(pair)) row.omitted = this.#rows.splice(first + 1).length;
+    };
+    this.#collection(place, mark, [before, after], pairs, print, note);
     const order = reorderOf(before, after);
     const header = this.#rows[start];
     if (!order || !header || (selected && !selected.notes.has(formatPath(place.path)))) return;
@@ -294,8 +307,9 @@ export class Printer {
     else this.#replaced(before, after, place);
   }
 
-  /** Every line of the two sides, with the selected changes marked. Without a selection, with all. */
-  rows(changes?: { path: Path; note?: string }[]): Row[] {
+  /** The lines of the two sides, with the selected changes marked. Without a selection, with all. */
+  rows(changes?: { path: Path; note?: string }[], context = Infinity): Row[] {
+    this.#context = context;
     const selected = changes && {
       notes: new Map(changes.map(({ path, note }) => [formatPath(path), note])),
       parents: parentPaths(changes.map(({ path }) => path)),

@@ -119,7 +119,7 @@ export class Redactor {
       path: change.path,
       note: change.path.length && (mixed || change.drift) ? this.#optional(noteFor(change)) : undefined,
     }));
-    return shown.length ? collapse(printer.rows(noted), context) : [];
+    return shown.length ? collapse(printer.rows(noted, context), context) : [];
   }
 
   #renameDiff(deleted: ResourcePlan, created: ResourcePlan): Shown[] {

@@ -11,6 +11,8 @@ export interface Row {
   text: () => string;
   /** The first line of a list item: it gets the dash, and is the parent of the item's other lines. */
   dashes?: number;
+  /** How many unchanged rows below it were left out. */
+  omitted?: number;
   note?: string;
 }
 
@@ -50,7 +52,7 @@ export function collapse(rows: Row[], context: number): Shown[] {
     `${mark} ${' '.repeat(indent - 2 * dashes)}${'- '.repeat(dashes)}${text()}${note ? `    # ${note}` : ''}`.trimEnd() ||
     mark;
   const gap = (next: number) => {
-    const size = next - last - 1;
+    const size = rows.slice(last + 1, next).reduce((sum, row) => sum + 1 + (row.omitted ?? 0), 0);
     const first = rows[last + 1];
     // On the way down to a change, the parents speak for themselves.
     if (!first || size < 1 || !(near.has(last) || near.has(next))) return;

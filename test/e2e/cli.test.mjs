@@ -51,9 +51,9 @@ describe.concurrent.each(helms)('Helm %i', (helm) => {
     ]);
     expect(changes(await upgrade('--reset-values'))).toEqual(['spec.replicas 4 2']);
     expect((await upgrade('--set replicas=-1')).code).toBe(1);
-    expect(await upgrade('--dry-run')).toMatchObject({
+    expect(await upgrade('--frobnicate')).toMatchObject({
       code: 1,
-      err: expect.stringContaining('--dry-run is not a flag'),
+      err: expect.stringContaining('--frobnicate is not a flag'),
     });
     expect((await pr.cli(`upgrade web charts/web -n ${pr.ns} --set replicas=1 -C 0`)).out).not.toContain('selector');
   });

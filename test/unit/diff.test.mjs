@@ -140,3 +140,17 @@ test('runs cover both sequences, and equal runs are equal', async () => {
   });
   await fc.assert(property, { seed: 1, numRuns: 300 });
 });
+
+test('the lines left out of a long embedded list are counted exactly, and a repeated JSON key is not lost', () => {
+  const board = (query) => ({
+    'a.json': JSON.stringify(
+      Array.from({ length: 300 }, (_, i) => ({ title: `p${i}`, query: i === 150 ? query : 'up' })),
+    ),
+  });
+  const diff = diffOf(config(board('old')), config(board('new')));
+  const leftOut = diff.map((line) => Number(/… (\d+) unchanged/.exec(line)?.[1] ?? 0)).reduce((a, b) => a + b);
+  expect(leftOut + diff.filter((line) => /^[ +].*(title|query):/.test(line)).length).toBe(600);
+
+  const repeated = (first) => config({ 'a.json': `{"a":"${first}","a":"same"}` });
+  expect(diffOf(repeated('one'), repeated('two')).join()).toMatch(/one.*two/);
+});

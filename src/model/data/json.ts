@@ -1,4 +1,5 @@
 import { parse, stringify } from 'lossless-json';
+import { limits } from '../limits.ts';
 
 /** Integers beyond 2^53 are bigints, because the cluster keeps their digits. */
 export type Json = null | boolean | number | bigint | string | Json[] | JsonMap;
@@ -75,6 +76,24 @@ export function readInteger(digits: string): number | bigint {
 export function parseJson(text: string): Json {
   if (!/[:,[]\s?-?\d{16,}\s*[,\]}]/.test(text)) return JSON.parse(text);
   return parse(text, null, (digits) => (/^-?\d+$/.test(digits) ? readInteger(digits) : Number(digits))) as Json;
+}
+
+const STRING_OR_KEY = /"[^"\\]*(?:\\.[^"\\]*)*"(\s*:)?/g;
+
+function countKeys(value: Json, depth: number): number {
+  if (depth > limits.nesting) throw new RangeError('The JSON is nested too deeply.');
+  if (isScalar(value)) return 0;
+  const children = Object.values(value as JsonMap);
+  return children.reduce<number>((sum, child) => sum + countKeys(child, depth + 1), isMap(value) ? children.length : 0);
+}
+
+/** Refuses a repeated key, whose first value would be lost. */
+export function parseStrictJson(text: string): Json {
+  const value = parseJson(text);
+  let keys = 0;
+  for (const [, colon] of text.matchAll(STRING_OR_KEY)) if (colon) keys++;
+  if (keys !== countKeys(value, 0)) throw new SyntaxError('The JSON repeats a key.');
+  return value;
 }
 
 /** Go's encoder also escapes the characters that are special in HTML. */

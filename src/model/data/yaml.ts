@@ -1,7 +1,7 @@
 import yaml from 'js-yaml';
 import { FileError } from '../errors.ts';
 import { limits } from '../limits.ts';
-import { isMap, isScalar, type Json, type JsonMap, readInteger, toJson } from './json.ts';
+import { isMap, isScalar, type Json, type JsonMap, parseStrictJson, readInteger, toJson } from './json.ts';
 
 const scalar = (tag: string, pattern: RegExp, construct: (text: string) => Json) =>
   new yaml.Type(`tag:yaml.org,2002:${tag}`, {
@@ -100,8 +100,8 @@ export function parseEmbedded(text: string, key: string): { format: 'JSON' | 'YA
   const format = /^\s*[{[]/.test(text) ? 'JSON' : 'YAML';
   if (format === 'YAML' && !/\.(ya?ml|rules)$/.test(key)) return undefined;
   try {
-    if (format === 'JSON') JSON.parse(text);
-    const [value, ...more] = parseYaml(text, key, { schema: format === 'JSON' ? clusterSchema : schemas.plain });
+    const [value, ...more] =
+      format === 'JSON' ? [parseStrictJson(text)] : parseYaml(text, key, { schema: schemas.plain });
     return (isMap(value) || Array.isArray(value)) && !more.length ? { format, value } : undefined;
   } catch {
     return undefined;
