@@ -182,7 +182,11 @@ for (const [index, [name, { sizes, make }]] of chosen.entries()) {
   if (!name.includes(options.only)) continue;
   let smaller;
   for (const [n, size] of sizes.entries()) {
-    const result = await measure(`w${index}s${n}`, make(size));
+    const result = await measure(`w${index}s${n}`, make(size)).catch((error) => {
+      console.error(`${name} was not timed: ${error.message.slice(0, 600)}`);
+      process.exitCode = 1;
+    });
+    if (!result) continue;
     const seconds = (key) => (result[key] < 1 ? '' : `${(result[key] / 1000).toFixed(2)} s`);
     const ratio = (a, b) => (a >= 1 && b ? `${(a / b).toFixed(1)}×` : '');
     const cells = [

@@ -260,13 +260,13 @@ async function inputsOf(known: Observation, helm: Helm, engine: Engine): Promise
   };
 }
 
-/** Starts the render that `traceRelease` will need for a changed release, so that it runs beside the other renders. */
+/** Starts the renders that `traceRelease` will need for a changed release, so that they run beside the other renders. */
 export function prepareTrace(known: Observation, engine: Engine, changed: Doc[]): void {
   const prepare = async () => {
     if (!known.head) return;
     const inputs = await inputsOf(known, await engine.helm(), engine);
-    const twin = await twinFor(known.head, inputs);
-    if (hasPrivateInputs(twin, inputs, changed)) await twinObjects(twin, inputs);
+    const needed = (await twinsOf(inputs)).all.filter((twin) => hasPrivateInputs(twin, inputs, changed));
+    await Promise.all(needed.map((twin) => twinObjects(twin, inputs)));
   };
   // `traceRelease` awaits the same work, and gets the error.
   prepare().catch(() => {});

@@ -23,10 +23,13 @@ describe('a template is steady only if nothing that varies can reach it', () => 
     return isSteady(chart, codeInValues, 'web/templates/it.yaml');
   }
 
-  test.each(['plain', '{{ include "name" . }}', '{{ tpl .Values.text . }}', '{{ .Values.lookup }}'])(
-    'steady: %s',
-    async (text) => expect(await steady(text)).toBe(true),
-  );
+  test.each([
+    'plain',
+    '{{ include "name" . }}',
+    '{{ tpl .Values.text . }}',
+    '{{ .Values.lookup }}',
+    '{{ keys . | join "," | fail }}',
+  ])('steady: %s', async (text) => expect(await steady(text)).toBe(true));
 
   test.each([
     ['{{ uuidv4 }}'],

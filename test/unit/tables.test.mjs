@@ -12,7 +12,6 @@ const dryRunSamples = {
   'the revision': '$release.Revision',
   'the whole release': 'toYaml .Release',
   'the release or the capabilities by name': 'index . "Capabilities"',
-  'the whole capabilities': 'range .Capabilities.APIVersions',
   'a checksum of the root': 'toJson . | sha256sum',
   'a checksum of the piped root': '$ | toYaml | sha1sum',
 };
@@ -27,6 +26,7 @@ test.for([
   '.Capabilities.APIVersions.Has "a/v1"',
   'toYaml .Values | sha256sum',
   '/* lookup */',
+  'include "redis.name" (dict "Release" $.Release "Values" .Values.redis)',
 ])('%s does not', (code) => expect(needsDryRun(code)).toBe(false));
 
 const words = (text) => text.trim().split(/\s+/);

@@ -60,7 +60,11 @@ function flagsSuffice({ traits }: RenderInput, { discovery }: Online): boolean {
   // `helm template` believes in every API version that Kubernetes ever had, and cannot be told otherwise.
   const isMisjudged = (query: string) =>
     !discovery.serves(query) && /^([^/]+\/)?v\d\w*$/.test(query) && isBuiltIn(query);
-  return !traits.apiQueries.some(isMisjudged) && !(traits.usesKubeVersion && !discovery.hasPlainVersion);
+  return (
+    !traits.needsServer &&
+    !traits.apiQueries.some(isMisjudged) &&
+    !(traits.usesKubeVersion && !discovery.hasPlainVersion)
+  );
 }
 
 function templateCommand(source: RenderInput, context: RenderContext, isUpgrade: boolean): string[] {

@@ -3,8 +3,10 @@ import type { Chart } from './chart.ts';
 
 /** What a chart's output may depend on besides its files and values. Each errs on the side of "yes". */
 export interface Traits {
-  /** The revision, or all of the release or the capabilities: only the dry run of an upgrade gets these right. */
+  /** The revision, or all of the release: only the dry run of an upgrade gets these right. */
   needsDryRun: boolean;
+  /** It asks more of the capabilities than flags can tell. */
+  needsServer: boolean;
   usesLookup: boolean;
   /** It may differ between two renders. */
   random: boolean;
@@ -50,15 +52,26 @@ export const NEEDS_DRY_RUN: Record<string, RegExp> = {
   'the revision': /(?<![a-z])Revision\b/,
   'the whole release': /\.Release\b(?!\.(Name|Namespace|Service|IsUpgrade|IsInstall)\b)/,
   'the release or the capabilities by name': /"(Release|Capabilities)"/,
-  'the whole capabilities': /\.Capabilities\b(?!\.(KubeVersion|HelmVersion))/,
   'a checksum of the root': /to[A-Z]\w+\s+[.$]\s*\)?\s*\|\s*(sha|adler)/,
   'a checksum of the piped root': /[\s(][.$]\s*\|\s*to[A-Z]\w+\s*\|\s*(sha|adler)/,
 };
 
+/** A made-up root for a helper, whose own uses of these read like any other. */
+const HANDED_ON = /"(Release|Capabilities)"\s+[$\w.]*\.\1(?![\w.])/g;
 const LOOKUP = call('lookup');
 
+/** An action that ends the render adds nothing to a manifest. */
+const withoutFailures = (code: string) =>
+  code
+    .split('}}')
+    .filter((action) => !/\|\s*fail\s*-?$/.test(action))
+    .join('}}');
+
 /** Whether code itself looks something up or generates something. */
-export const varies = (code: string): boolean => LOOKUP.test(code) || RANDOM.test(code) || code.search(NOW) >= 0;
+export function varies(code: string): boolean {
+  const output = withoutFailures(code);
+  return LOOKUP.test(output) || RANDOM.test(output) || output.search(NOW) >= 0;
+}
 
 const scanned = new WeakMap<Buffer, string>();
 
@@ -75,12 +88,13 @@ export const codeOf = (chart: Chart): string =>
 export function traitsOf(chart: Chart, values: string): Traits {
   const codeInValues = scanActions(values.replace(/\\[nt]/g, ' ').replaceAll('\\"', '"')).code;
   const code = `${codeOf(chart)}\n${codeInValues}`;
-  const withoutQueries = code.replace(HAS, '');
+  const withoutQueries = code.replace(HAS, '').replace(HANDED_ON, '');
   const usesClock = code.search(NOW) >= 0;
   return {
     usesLookup: LOOKUP.test(code),
     needsDryRun: Object.values(NEEDS_DRY_RUN).some((pattern) => pattern.test(withoutQueries)),
-    random: usesClock || RANDOM.test(code),
+    needsServer: /\.Capabilities\b(?!\.(KubeVersion|HelmVersion))/.test(withoutQueries),
+    random: usesClock || RANDOM.test(withoutFailures(code)),
     usesClock,
     usesContext: /\.Is(Install|Upgrade)\b|\.Capabilities\b/.test(code),
     usesKubeVersion: code.includes('.KubeVersion') || chart.raw.kubeVersion !== undefined,
