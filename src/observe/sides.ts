@@ -8,17 +8,7 @@ import { traitsOf } from '../adapters/helm/traits.ts';
 import { loadValues } from '../adapters/helm/values.ts';
 import { decodeText } from '../model/bytes.ts';
 import { cached } from '../model/data/collections.ts';
-import {
-  equal,
-  get,
-  getList,
-  getMap,
-  type JsonMap,
-  type Maybe,
-  mapValues,
-  toJson,
-  without,
-} from '../model/data/json.ts';
+import { equal, get, getList, getMap, type JsonMap, type Maybe, mapValues, without } from '../model/data/json.ts';
 import { isCrd, kindsDefinedBy } from '../model/objects/kinds.ts';
 import { type Doc, parseManifest } from '../model/objects/manifest.ts';
 import type { Release } from '../model/release.ts';
@@ -61,7 +51,7 @@ export async function loadInput(
   const chart = loaded ?? (await asDeployed(await charts.load(release), release, tree, revision));
   const defaults = defaultValues(chart);
   const values = await loadValues(release, { tree, deployed: revision?.config ?? {}, defaults, decrypt });
-  const traits = traitsOf(chart, toJson(values.merged));
+  const traits = traitsOf(chart, values.merged);
   const { postRenderer, enableDns } = release.args.privileged;
   const random = traits.random || postRenderer !== undefined || enableDns;
   return { release, tree, chart, defaults, values, traits: { ...traits, random }, ownKinds: [] };

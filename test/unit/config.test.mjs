@@ -61,7 +61,7 @@ test('a report of schema version 1 opens whole', () => {
   expect(renderMarkdown(stored)).toContain('will fail to deploy');
 });
 
-const traits = (template, values = '') =>
+const traits = (template, values = {}) =>
   traitsOf({ files: new Map([['templates/a.yaml', Buffer.from(template)]]), subcharts: [], raw: {} }, values);
 
 test.for([
@@ -73,7 +73,7 @@ test.for([
   ['{{ .Release.Revision }}', { needsDryRun: true }],
   ['{{ toYaml $.Release }}', { needsDryRun: true }],
   ['{{ toJson . | sha256sum }}', { needsDryRun: true }],
-  ['{{ .Capabilities.APIVersions.Has $name }}', { needsDryRun: true }],
+  ['{{ .Capabilities.APIVersions.Has $name }}', { needsDryRun: false, needsServer: true }],
   ['{{ .Capabilities.APIVersions.Has "a/v1" }}', { needsDryRun: false, apiQueries: ['a/v1'] }],
   ['{{ keys .Values.a | join "," }}', { random: true }],
 ])('%j has the traits %j', ([template, expected]) => {
@@ -81,7 +81,7 @@ test.for([
 });
 
 test('templates in values count, and the clock is shifted in code only', () => {
-  expect(traits('', JSON.stringify({ a: '{{\nuuidv4 }}' })).random).toBe(true);
+  expect(traits('', { a: '{{\nuuidv4 }}' }).random).toBe(true);
   expect(String(shiftClock(Buffer.from('now é {{ print "now" now.Unix .now }}')))).toBe(
     'now é {{ print "now" (dateModify `9541h7m7s` now).Unix .now }}',
   );

@@ -31,7 +31,14 @@ describe('a template is steady only if nothing that varies can reach it', () => 
     '{{ keys . | join "," | fail }}',
   ])('steady: %s', async (text) => expect(await steady(text)).toBe(true));
 
+  test('steady: an example in a comment of the values, and sorted keys', async () => {
+    const values = { 'values.yaml': '# {{ now }}\ntext: plain\n' };
+    expect(await steady('{{ tpl .Values.text . }}{{ keys .Values | sortAlpha }}', values)).toBe(true);
+  });
+
   test.each([
+    ['{{ keys .Values }}'],
+    ['{{ tpl .Values.text . }}', { 'values.yaml': 'text: |\n  # {{ now }}\n' }],
     ['{{ uuidv4 }}'],
     ['{{ now }}'],
     ['{{ template "password" . }}'],

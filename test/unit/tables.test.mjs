@@ -5,7 +5,7 @@ import { isOmitted } from '../../src/model/objects/defaults.ts';
 import { judgeKey } from '../../src/report/credential-keys.ts';
 
 const needsDryRun = (code) =>
-  traitsOf({ files: new Map([['templates/a.yaml', Buffer.from(`{{ ${code} }}`)]]), subcharts: [], raw: {} }, '{}')
+  traitsOf({ files: new Map([['templates/a.yaml', Buffer.from(`{{ ${code} }}`)]]), subcharts: [], raw: {} }, {})
     .needsDryRun;
 
 const dryRunSamples = {

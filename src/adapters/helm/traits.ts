@@ -1,5 +1,6 @@
 import { cached } from '../../model/data/collections.ts';
-import type { Chart } from './chart.ts';
+import { isScalar, type Json, type JsonMap } from '../../model/data/json.ts';
+import { type Chart, ownValues } from './chart.ts';
 
 /** What a chart's output may depend on besides its files and values. Each errs on the side of "yes". */
 export interface Traits {
@@ -60,33 +61,49 @@ export const NEEDS_DRY_RUN: Record<string, RegExp> = {
 const HANDED_ON = /"(Release|Capabilities)"\s+[$\w.]*\.\1(?![\w.])/g;
 const LOOKUP = call('lookup');
 
-/** An action that ends the render adds nothing to a manifest. */
-const withoutFailures = (code: string) =>
+/** Without actions that end the render, which add nothing to a manifest, and without keys that are sorted at once. */
+const outputCode = (code: string) =>
   code
     .split('}}')
     .filter((action) => !/\|\s*fail\s*-?$/.test(action))
-    .join('}}');
+    .join('}}')
+    .replace(/\bkeys(?:\s+[\w.$]+)?\s*\|\s*sortAlpha\b/g, '');
 
 /** Whether code itself looks something up or generates something. */
 export function varies(code: string): boolean {
-  const output = withoutFailures(code);
+  const output = outputCode(code);
   return LOOKUP.test(output) || RANDOM.test(output) || output.search(NOW) >= 0;
 }
 
 const scanned = new WeakMap<Buffer, string>();
 
+/** Only what is left after parsing can reach `tpl`, and comments are full of examples. */
+function codeInStrings(value: Json): string {
+  if (typeof value === 'string') return value.includes('{{') ? scanActions(value).code : '';
+  if (isScalar(value)) return '';
+  return Object.entries(value as JsonMap)
+    .map(([key, child]) => codeInStrings(key) + codeInStrings(child))
+    .join('');
+}
+
 /** The template code in each of a chart's own files. */
-export const codeByFile = ({ files }: Chart): [file: string, code: string][] =>
-  [...files]
-    .filter(([file, content]) => !/\.md$/i.test(file) && content.includes('{{'))
-    .map(([file, content]) => [file, cached(scanned, content, () => scanActions(content.toString()).code)]);
+export function codeByFile(chart: Chart): [file: string, code: string][] {
+  const scan = (file: string, content: Buffer) =>
+    file === 'values.yaml' ? codeInStrings(ownValues(chart)) : scanActions(content.toString()).code;
+  return [...chart.files]
+    .filter(([file]) => !/\.md$|^values\.schema\.json$/i.test(file))
+    .map(([file, content]) => [
+      file,
+      cached(scanned, content, () => (content.includes('{{') ? scan(file, content) : '')),
+    ]);
+}
 
 export const codeOf = (chart: Chart): string =>
   [...codeByFile(chart).map(([, code]) => code), ...chart.subcharts.map(codeOf)].join('\n');
 
-/** `values` is the user's values as text, which a chart may pass to `tpl`. */
-export function traitsOf(chart: Chart, values: string): Traits {
-  const codeInValues = scanActions(values.replace(/\\[nt]/g, ' ').replaceAll('\\"', '"')).code;
+/** `values` are the user's, which a chart may pass to `tpl`. */
+export function traitsOf(chart: Chart, values: JsonMap): Traits {
+  const codeInValues = codeInStrings(values);
   const code = `${codeOf(chart)}\n${codeInValues}`;
   const withoutQueries = code.replace(HAS, '').replace(HANDED_ON, '');
   const usesClock = code.search(NOW) >= 0;
@@ -94,7 +111,7 @@ export function traitsOf(chart: Chart, values: string): Traits {
     usesLookup: LOOKUP.test(code),
     needsDryRun: Object.values(NEEDS_DRY_RUN).some((pattern) => pattern.test(withoutQueries)),
     needsServer: /\.Capabilities\b(?!\.(KubeVersion|HelmVersion))/.test(withoutQueries),
-    random: usesClock || RANDOM.test(withoutFailures(code)),
+    random: usesClock || RANDOM.test(outputCode(code)),
     usesClock,
     usesContext: /\.Is(Install|Upgrade)\b|\.Capabilities\b/.test(code),
     usesKubeVersion: code.includes('.KubeVersion') || chart.raw.kubeVersion !== undefined,
