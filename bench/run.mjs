@@ -124,6 +124,8 @@ async function measure(id, { base, head, releases: count = 1, affected = count, 
   await pLimit(3).map(releases, (release) =>
     helm(['install', ...flags(release), '--create-namespace', '--no-hooks'], deployed),
   );
+  // Charts that look up a generated password settle only with their first upgrade.
+  if (rest.isPublic) await helm(['upgrade', ...flags(releases[0]), '--no-hooks'], deployed);
   if (rest.bystanders) await addBystanders(rest.bystanders, deployed);
   const pr = await openPullRequest(folder, files);
   await pr.push(head);
