@@ -13,6 +13,8 @@ import { waitUntil, writeTree } from '../support/system.mjs';
 
 const CASES = Number(process.env.ORACLE_CASES ?? 20);
 const SEED = Number(process.env.ORACLE_SEED ?? 1);
+/** This upgrade does not wait for its pods. rollout.test.mjs judges these rules. */
+const POD_RULES = ['missing-reference', 'pod-rejected'];
 
 const cases = { 3: await sampleCases(3, SEED, CASES), 4: await sampleCases(4, SEED + 1, CASES) };
 
@@ -141,7 +143,7 @@ describe.each(helms)('the plan is what Helm %i does', (helm) => {
       );
 
       const before = await snapshot(ns, objects);
-      const planned = await cli(['upgrade', 'a', folder, '-n', ns, '-o', 'json', ...flags[1]], { helm });
+      const planned = await cli(['upgrade', 'a', folder, '-n', ns, '-o', 'json', '--reveal', ...flags[1]], { helm });
       const theirs = await askHelmDiff(helm, ['a', folder, '-n', ns], flags[1]);
       const real = await deploy(flags[1]);
       const after = await snapshot(ns, objects);
@@ -154,7 +156,9 @@ describe.each(helms)('the plan is what Helm %i does', (helm) => {
       scoreHelmDiff(theirs, real.code === 0 ? writes : undefined);
 
       const [release] = JSON.parse(planned.out).releases;
-      const errors = release.findings.filter(({ severity }) => severity === 'error').map(({ message }) => message);
+      const errors = release.findings
+        .filter(({ severity, rule }) => severity === 'error' && !POD_RULES.includes(rule))
+        .map(({ message }) => message);
       expect(errors.length > 0, errors.join() || real.err).toBe(real.code !== 0);
       if (real.code !== 0) return;
       expect(
