@@ -19,6 +19,7 @@ interface Placed {
 
 const MOST_POINTS = 5;
 const names = (list: (string | undefined)[]) => codeList([...new Set(list.filter((name) => name !== undefined))]);
+const keyOf = ({ rule, cause, message, detail }: Finding) => [rule, cause, message, detail].join('\n');
 const originOf = ({ cause }: Finding) => (cause === 'undeployed' ? ' (Not from this change.)' : '');
 const objectsOf = (group: Placed[]) => names(group.map(({ finding }) => finding.resource));
 const releasesOf = (group: Placed[]) => names(group.map(({ release }) => release));
@@ -43,12 +44,10 @@ export function findingGroups(report: Report): FindingGroup[] {
       release.findings.map((finding) => ({ finding, release: releaseLabel(release) })),
     ),
   ].filter(({ finding }) => finding.rule !== 'rollout' && !finding.standing);
-  const alike = [...groupBy(placed, ({ finding: f }) => [f.rule, f.cause, f.message, f.detail].join('\n')).values()];
+  const alike = [...groupBy(placed, ({ finding }) => keyOf(finding)).values()];
   const related = groupBy(alike, (group) => {
     const [{ finding }] = group;
-    return finding.rule === 'privilege'
-      ? `${finding.cause} ${releasesOf(group)}`
-      : [finding.rule, finding.cause, finding.message, finding.detail].join('\n');
+    return finding.rule === 'privilege' ? `${finding.cause} ${releasesOf(group)}` : keyOf(finding);
   });
   const rank = ({ finding }: FindingGroup) =>
     Object.keys(icons).indexOf(finding.severity) * 2 + Number(finding.cause !== undefined && finding.cause !== 'pr');

@@ -29,6 +29,8 @@ import { blank, composed, withPadding } from './spans.ts';
 import { Veil } from './veil.ts';
 import { Vocabulary } from './vocabulary.ts';
 
+const isPrinted = (change: Change) => !change.ignored && !change.folded;
+
 /** A planned release before redaction. It must not reach a log or a file. */
 export interface PlannedRelease extends Pick<ReportedRelease, 'environment' | 'status' | 'uncompared' | 'revision'> {
   moves?: Move[];
@@ -112,7 +114,7 @@ export class Redactor {
   }
 
   #diff(printer: Printer, changes: Change[], context = this.#contextLines): Shown[] {
-    const shown = changes.filter((change) => !change.ignored && !change.folded);
+    const shown = changes.filter(isPrinted);
     // Where nothing is due to this change, the heading says so once.
     const mixed = shown.some((change) => change.cause !== 'undeployed');
     const noted = shown.map((change) => ({
@@ -129,7 +131,7 @@ export class Redactor {
 
   /** For the comment: a CRD without its schema, and an object without the version labels beside its real changes. */
   #brief(plan: ResourcePlan, printer: Printer): Pick<ReportedResource, 'briefDiff' | 'summary'> {
-    const shown = plan.changes.filter((change) => !change.ignored && !change.folded);
+    const shown = plan.changes.filter(isPrinted);
     if (!isCrd(plan.doc)) {
       const real = shown.filter((change) => !change.label);
       const isBump = plan.action === 'update' && this.#release?.moves?.some((move) => move.source);

@@ -47,8 +47,7 @@ export class DryRuns {
     this.#client = client;
   }
 
-  /** Asked first, because admission refuses with 403 too. */
-  /** From the second namespace on, one question about all of them comes first. */
+  /** Asked first, because admission refuses with 403 too. From the second namespace on, one question about all leads. */
   async may(verb: string, { apiVersion, resource }: KindInfo, namespace: string | undefined): Promise<boolean> {
     const ask = (where: string | undefined) => {
       const attributes = { verb, group: groupOf(apiVersion), resource, namespace: where };

@@ -4,6 +4,7 @@ import pLimit from 'p-limit';
 import { cached, once } from '../../model/data/collections.ts';
 import { getList, getText } from '../../model/data/json.ts';
 import { UserError } from '../../model/errors.ts';
+import type { Flags } from '../../model/helm-args.ts';
 import type { Release, Repository } from '../../model/release.ts';
 import { scratchFile, scratchFolder, scratchPath } from '../system/cleanup.ts';
 import { inheritedEnv } from '../system/process.ts';
@@ -22,6 +23,12 @@ export interface Access {
 const trimSlash = (url = '') => url.replace(/\/+$/, '');
 const aliasIn = (address: string) => /^(?:@|alias:)(.+)/.exec(address)?.[1];
 const registryOf = (address: string) => /^oci:\/\/([^/]+)/.exec(address)?.[1];
+
+/** helm's flags that name a certificate or a key, with full paths. */
+export const certificateFlags = ({ all }: Flags, cwd = '.'): string[] =>
+  ['ca-file', 'cert-file', 'key-file'].flatMap((flag) =>
+    all(flag).map((file) => `--${flag}=${path.resolve(cwd, file)}`),
+  );
 
 /** Where a chart is pulled from. The address is empty if the chart's own name is one. */
 function repositoryOf({ chart, repo }: Source, { flags, repositories }: Access): Repository {

@@ -10,6 +10,7 @@ import { MARK, markFor, mergeValues } from '../../model/values.ts';
 import type { Engine } from '../engine.ts';
 import { type Helm, runHelm, withoutPlugins } from '../helm/binary.ts';
 import { type Chart, parseValues } from '../helm/chart.ts';
+import { certificateFlags } from '../helm/downloads.ts';
 import { isCiphertext, isSopsFile } from '../helm/encrypted.ts';
 import { applySetFlags, integerKeys, setFiles } from '../helm/set-flags.ts';
 import { scratchPath } from '../system/cleanup.ts';
@@ -43,7 +44,6 @@ const FLAGS = {
     'kube-context kubeconfig namespace:n version keyring wait-retries destination:d untardir username ca-file cert-file key-file',
   ),
 };
-const FILE_FLAGS = ['ca-file', 'cert-file', 'key-file'];
 
 function writeChart({ files, subcharts }: Chart, folder: string): void {
   for (const [file, content] of files) {
@@ -108,7 +108,7 @@ export class StandInHelm {
     const username = flags.last('username');
     const login = `${username}${input}`.includes(MARK) ? {} : { username, password: input.replace(/\n$/, '') };
     const access = [
-      ...FILE_FLAGS.flatMap((flag) => flags.all(flag).map((file) => `--${flag}=${path.resolve(cwd, file)}`)),
+      ...certificateFlags(flags, cwd),
       ...(flags.has('insecure') || flags.has('insecure-skip-tls-verify') ? ['--insecure-skip-tls-verify'] : []),
       ...(flags.has('pass-credentials') ? ['--pass-credentials'] : []),
     ];

@@ -1,6 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
-import path from 'node:path';
 import { buffer } from 'node:stream/consumers';
+import { certificateFlags } from '../../adapters/helm/downloads.ts';
 import { scratchFile } from '../../adapters/system/cleanup.ts';
 import { once } from '../../model/data/collections.ts';
 import { type Flags, flagTable, helmArgsFrom, helmFlags } from '../../model/helm-args.ts';
@@ -18,11 +18,8 @@ export const upgradeFlags = {
   ),
 };
 
-function repositoryOf(url: string, { last, all }: Flags): Repository {
-  const flags = ['ca-file', 'cert-file', 'key-file'].flatMap((flag) =>
-    all(flag).map((file) => `--${flag}=${path.resolve(file)}`),
-  );
-  return { url, username: last('username'), password: last('password'), flags };
+function repositoryOf(url: string, flags: Flags): Repository {
+  return { url, username: flags.last('username'), password: flags.last('password'), flags: certificateFlags(flags) };
 }
 
 /** A release as helm's own flags describe it. */
