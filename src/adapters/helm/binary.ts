@@ -18,8 +18,18 @@ export class HelmError extends UserError {}
 /** Most of a short helm run is start-up, and most of that is garbage collection. */
 const goTuning = { GOGC: 'off', GOMEMLIMIT: '400MiB' };
 
-/** A broken plugin must not break a plan that does not need one. */
-export const withoutPlugins = (): NodeJS.ProcessEnv => ({ ...scrubbedEnv(), HELM_PLUGINS: scratchPath('no-plugins') });
+/**
+ * Helm loads kubectl's help texts at every start, and never shows them. The English ones take a third of a short run, and
+ * hardly any exist in this language. Helm's own messages have no translations.
+ */
+const SHORTEST_CATALOG = 'zh_TW.UTF-8';
+
+/** For a helm that starts no other program. A broken plugin must not break a plan that does not need one. */
+export const withoutPlugins = (): NodeJS.ProcessEnv => ({
+  ...scrubbedEnv(),
+  HELM_PLUGINS: scratchPath('no-plugins'),
+  LC_MESSAGES: SHORTEST_CATALOG,
+});
 
 /** Rendering is bound by the processor, so more processes than cores only cost memory. */
 export const renderSlot = pLimit(availableParallelism() + 1);
