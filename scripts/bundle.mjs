@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import ncc from '@vercel/ncc';
 import { transform } from 'esbuild';
+import { minify } from 'oxc-minify';
 import { parse } from 'yaml';
 import * as z from 'zod/mini';
 import { root } from './tools.mjs';
@@ -13,6 +14,16 @@ const write = (file, content) => {
   fs.mkdirSync(path.dirname(file), { recursive: true });
   fs.writeFileSync(file, content);
 };
+
+/** Start-up time follows the size of the chunks. ncc minifies only the entry, and leaves the libraries' unused exports in. */
+async function shrink(file, text) {
+  // Names stay, for stack traces.
+  const keepNames = { function: true, class: true };
+  const { code, errors } = await minify(file, text, { module: true, mangle: { keepNames }, compress: { keepNames } });
+  if (errors.length) throw new Error(`${file}: ${errors[0].message}`);
+  // A crash prints its whole line, and V8 reads plain ASCII fastest.
+  return (await transform(code, { minifyWhitespace: true, legalComments: 'none', lineLimit: 500 })).code;
+}
 
 // ncc cannot drive TypeScript 7, so it bundles the compiler's output.
 fs.rmSync('build', { recursive: true, force: true });
@@ -28,9 +39,7 @@ for (const name of ['action', 'cli']) {
   const { code, assets } = await ncc(path.resolve(`build/${name}.js`), options);
   for (const [file, { source }] of Object.entries({ ...assets, 'index.js': { source: code } })) {
     const text = String(source).replaceAll('\r\n', '\n');
-    // ncc minifies only the entry, and start-up time follows the size of the chunks. Names stay, for stack traces.
-    const minify = { minifyWhitespace: true, minifySyntax: true, format: 'esm', legalComments: 'none', lineLimit: 500 };
-    write(`dist/${name}/${file}`, file.endsWith('.js') ? (await transform(text, minify)).code : text);
+    write(`dist/${name}/${file}`, file.endsWith('.js') ? await shrink(file, text) : text);
   }
 }
 fs.chmodSync('dist/cli/index.js', 0o755);

@@ -22,8 +22,8 @@ export interface Tools {
   /** A fork's files must not be given to a program that has the runner's keys. */
   mayDecrypt: boolean;
   timeoutSeconds: number;
-  /** Called whenever helm starts to render, which leaves this process time for other work. */
-  onRender?(): void;
+  /** Called when a release waits for helm and the cluster, which leaves this process time for other work. */
+  onWait?(): void;
 }
 
 /** The adapters that all releases of a run share. */

@@ -4,6 +4,11 @@ import { type HeadStart, startRender } from '../adapters/helm/render.ts';
 import { type Observation, recordLookups, renderContextOf } from './observation.ts';
 import { loadInput } from './sides.ts';
 
+/** What nearly every plan needs. Asking at once also opens the connections that the next requests will use. */
+export function warmUp({ schemas, dryRuns }: Cluster, namespace: string): void {
+  Promise.allSettled([schemas.of({ apiVersion: 'apps/v1', kind: 'Deployment' }), dryRuns.mayCreatePods(namespace)]);
+}
+
 /** Reading a release's record takes as long as a render, and most renders take nothing from it. */
 export async function headStartOf(
   { target: { head }, snapshot }: Observation,

@@ -101,10 +101,7 @@ export class ObjectReader {
     Promise.allSettled(definitions.map((doc) => this.#metadataOf(doc)));
     const workload = placed.find((doc) => groupKind(doc).startsWith('apps/'));
     const kind = workload && discovery.kind(workload);
-    if (!kind) return;
-    const { schemas, dryRuns } = cluster;
-    const { namespace } = workload;
-    Promise.allSettled([schemas.of(kind), dryRuns.may('patch', kind, namespace), dryRuns.mayCreatePods(namespace)]);
+    if (kind) cluster.dryRuns.may('patch', kind, workload.namespace).catch(() => {});
   }
 
   async #kindFacts(doc: Placed, defined: Definitions, needsSchema: boolean): Promise<KindFacts> {

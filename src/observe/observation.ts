@@ -45,11 +45,11 @@ export interface Observation extends Place, Sides {
 export function renderContextOf(
   place: Place,
   helm: Helm,
-  { timeoutSeconds, onRender }: Engine,
+  { timeoutSeconds }: Engine,
   onLookup: Visit['onLookup'],
 ): RenderContext {
   const { namespace, online, history } = place;
-  return { helm, namespace, timeoutSeconds, onRender, online: online && { ...online, history, onLookup } };
+  return { helm, namespace, timeoutSeconds, online: online && { ...online, history, onLookup } };
 }
 
 /** Keeps all that a render has looked up and found in the snapshot. */

@@ -9,7 +9,7 @@ import { attempt, UserError } from '../model/errors.ts';
 import type { Doc } from '../model/objects/manifest.ts';
 import { isRemote, type Remark, releaseOf, type Target } from '../model/release.ts';
 import type { Snapshot } from '../model/snapshot.ts';
-import { headStartOf } from './head-start.ts';
+import { headStartOf, warmUp } from './head-start.ts';
 import { movesOf } from './moves.ts';
 import { ObjectReader, type Render } from './objects.ts';
 import { type Observation, recordLookups, renderContextOf, type Sides } from './observation.ts';
@@ -46,6 +46,7 @@ async function withCluster(known: Observation, engine: Engine): Promise<Observat
   const cluster = engine.clusters?.open(release.context);
   if (!cluster) return known;
   const namespace = release.namespace ?? cluster.namespace;
+  warmUp(cluster, namespace);
   const [discovery, history, headStart] = await Promise.all([
     cluster.discovery(),
     readHistory(cluster.client, release.flux?.storageNamespace ?? namespace, release.name),
@@ -147,6 +148,7 @@ async function withObjects(
     ? Promise.resolve({ head: asStored, base: asStored })
     : side && renderSides({ head: side, base: known.base, stored: deployed, context, parsed, onChange });
   const prefetch = async () => reader.prefetch(deployed ?? [], known.head?.storedCrds ?? []);
+  setImmediate(() => engine.onWait?.());
   const [rendered] = await Promise.all([rendering, prefetch()]);
 
   const stored = (online ? deployed : rendered?.base?.objects) ?? [];

@@ -2,7 +2,8 @@ import { type RenderContext, render } from '../adapters/helm/render.ts';
 import { attempt, UserError } from '../model/errors.ts';
 import { type Doc, parseManifest } from '../model/objects/manifest.ts';
 import type { Render } from './objects.ts';
-import { mayVary, reproduces, type Side } from './sides.ts';
+import { reproduces, type Side } from './sides.ts';
+import { mayVary } from './variation.ts';
 
 interface Job {
   head: Side;
@@ -32,11 +33,11 @@ export async function renderSides({
   parsed,
   onChange,
 }: Job): Promise<{ head: Render; base?: Render }> {
+  const revision = context.online?.history?.baseline;
   const objectsOf = async (source: Side, second = false) =>
     parseManifest(await render(source, context, second), source.chart.name, parsed);
   const secondRender = (source: Side, fresh: Doc[]) =>
-    source.traits.random && fresh.some((doc) => mayVary(source, doc)) ? objectsOf(source, true) : undefined;
-  const revision = context.online?.history?.baseline;
+    source.traits.random && fresh.some((doc) => mayVary(source, doc, revision)) ? objectsOf(source, true) : undefined;
   const headText = render(head, context);
   const rendering = headText.then((text) => parseManifest(text, head.chart.name, parsed));
 

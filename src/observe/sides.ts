@@ -3,7 +3,6 @@ import { type Chart, crdFiles, defaultValues, ownValues, subchartDefaults } from
 import { type Revision, storesFile } from '../adapters/helm/record.ts';
 import type { RenderInput } from '../adapters/helm/render.ts';
 import type { Decrypt } from '../adapters/helm/sops.ts';
-import { isSteady } from '../adapters/helm/steady.ts';
 import { traitsOf } from '../adapters/helm/traits.ts';
 import { loadValues } from '../adapters/helm/values.ts';
 import { decodeText } from '../model/bytes.ts';
@@ -126,13 +125,6 @@ export function reproduces({ chart, traits, values, release }: RenderInput, revi
     equal(values.merged, revision.config) &&
     equal(ownValues(chart), getMap(revision.chart, 'values'))
   );
-}
-
-/** Whether an object could hold anything that is looked up or generated. */
-export function mayVary({ traits, release, chart }: RenderInput, doc: Doc): boolean {
-  const { postRenderer, enableDns } = release.args.privileged;
-  if (!traits.random && !traits.usesLookup) return false;
-  return Boolean(postRenderer || enableDns || release.postRender) || !isSteady(chart, traits.codeInValues, doc.source);
 }
 
 /**

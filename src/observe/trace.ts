@@ -17,9 +17,10 @@ import { releaseOf } from '../model/release.ts';
 import type { Manifest, ReleaseObjects } from '../model/snapshot.ts';
 import { mergeValues, type ValuesPlan } from '../model/values.ts';
 import { type Observation, renderContextOf } from './observation.ts';
-import { mayVary, type Side } from './sides.ts';
+import type { Side } from './sides.ts';
 import { disguiseLookup, disguiseWords, publicPart } from './stand-ins.ts';
 import { choicesOf, declaredBy, disguiseValues, type Twin, twinOf } from './twin.ts';
+import { mayVary, variationIn, withOtherDigests } from './variation.ts';
 
 /* Finds out where a release's text comes from, by rendering it again with stand-ins for its private inputs. */
 
@@ -55,11 +56,11 @@ export function namesOfChart(metadata: Maybe): string[] {
 const isPostRendered = ({ real: { release } }: Twin) =>
   release.args.privileged.postRenderer !== undefined || release.postRender?.isPublic === false;
 
-/** With `docs`: for those objects. */
-function hasPrivateInputs(twin: Twin, { lookups }: Inputs, docs?: Doc[]): boolean {
+/** With `docs`: whether it takes a render to tell where in those objects. */
+function hasPrivateInputs(twin: Twin, { lookups, revision }: Inputs, docs?: Doc[]): boolean {
   const { real } = twin;
   if (twin.source !== real || isPostRendered(twin)) return true;
-  return lookups.length > 0 && real.traits.usesLookup && (docs?.some((doc) => mayVary(real, doc)) ?? true);
+  return lookups.length > 0 && real.traits.usesLookup && (docs?.some((doc) => mayVary(real, doc, revision)) ?? true);
 }
 
 async function renderTwin(twin: Twin, { context, committed }: Inputs): Promise<string> {
@@ -122,14 +123,15 @@ async function witnessesOf(
   const byId = new Map(own.map((doc) => [doc.id, doc]));
   const renamedFrom = counterparts(objectsOf(sets.head), own);
   const docOf = (plan: ResourcePlan) => byId.get(plan.doc.id) ?? renamedFrom(plan.doc);
-  if (
-    !hasPrivateInputs(
-      twin,
-      inputs,
-      plans.flatMap((plan) => docOf(plan) ?? []),
-    )
-  )
-    return ({ states }) => [{ real: states[name], twin: states[name] }];
+  const docs = plans.flatMap((plan) => docOf(plan) ?? []);
+  if (!hasPrivateInputs(twin, inputs, docs)) {
+    return (plan) => {
+      const real = plan.states[name];
+      const doc = docOf(plan);
+      const hashesLookups = doc && inputs.lookups.length > 0 && variationIn(twin.real, doc) === 'digests';
+      return [{ real, twin: real && hashesLookups ? withOtherDigests(real, has(twin.words())) : real }];
+    };
+  }
   const twinDocOf = counterparts(own, (await twinObjects(twin, inputs)) ?? []);
   return (plan) => {
     const real = plan.states[name];

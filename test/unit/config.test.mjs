@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
-import { shiftClock, traitsOf } from '../../src/adapters/helm/traits.ts';
+import { shiftClock } from '../../src/adapters/helm/template-code.ts';
+import { traitsOf } from '../../src/adapters/helm/traits.ts';
 import { decodeText } from '../../src/model/bytes.ts';
 import { reportSchema } from '../../src/model/report.ts';
 import { renderMarkdown } from '../../src/render/markdown.ts';

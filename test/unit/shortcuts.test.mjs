@@ -2,7 +2,7 @@ import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { chartFromFiles } from '../../src/adapters/helm/chart.ts';
-import { isSteady } from '../../src/adapters/helm/steady.ts';
+import { variationOf } from '../../src/adapters/helm/steady.ts';
 import { parseManifest } from '../../src/model/objects/manifest.ts';
 import { cutSchemas, restoreSchemas } from '../../src/model/objects/schema-text.ts';
 import { chartFile, crd } from '../support/charts.mjs';
@@ -11,7 +11,7 @@ describe('a template is steady only if nothing that varies can reach it', () => 
   const helpers = `{{ define "name" }}web{{ end }}
 {{ define "password" }}{{ (lookup "v1" "Secret" "a" "b").data.p }}{{ end }}
 {{ define "url" }}db://{{ include "password" . }}{{ end }}`;
-  async function steady(text, files = {}, codeInValues = '') {
+  async function variation(text, files = {}, codeInValues = '') {
     const all = {
       'Chart.yaml': chartFile('web'),
       'templates/_helpers.tpl': helpers,
@@ -20,7 +20,7 @@ describe('a template is steady only if nothing that varies can reach it', () => 
       ...files,
     };
     const chart = await chartFromFiles(new Map(Object.entries(all).map(([name, t]) => [name, Buffer.from(t)])), 'web');
-    return isSteady(chart, codeInValues, 'web/templates/it.yaml');
+    return variationOf(chart, codeInValues, 'web/templates/it.yaml');
   }
 
   test.each([
@@ -29,11 +29,11 @@ describe('a template is steady only if nothing that varies can reach it', () => 
     '{{ tpl .Values.text . }}',
     '{{ .Values.lookup }}',
     '{{ keys . | join "," | fail }}',
-  ])('steady: %s', async (text) => expect(await steady(text)).toBe(true));
+  ])('steady: %s', async (text) => expect(await variation(text)).toBe('none'));
 
   test('steady: an example in a comment of the values, and sorted keys', async () => {
     const values = { 'values.yaml': '# {{ now }}\ntext: plain\n' };
-    expect(await steady('{{ tpl .Values.text . }}{{ keys .Values | sortAlpha }}', values)).toBe(true);
+    expect(await variation('{{ tpl .Values.text . }}{{ keys .Values | sortAlpha }}', values)).toBe('none');
   });
 
   test.each([
@@ -46,7 +46,13 @@ describe('a template is steady only if nothing that varies can reach it', () => 
     ['{{ include `url` . }}'],
     ['{{ include .Values.helper . }}'],
     ['{{ include (printf "%s" "url") . }}'],
-    ['{{ include (print $.Template.BasePath "/secret.yaml") . | sha256sum }}'],
+    ['{{ include (print $.Template.BasePath "/secret.yaml") . }}'],
+    ['{{ include "url" . | sha256sum | trunc 8 }}'],
+    ['{{ $sum := include "url" . | sha256sum }}{{ $sum | upper }}'],
+    ['{{ with include "url" . | sha256sum }}{{ . | upper }}{{ end }}'],
+    ['{{ include "url" . | sha256sum }}{{ include "url" . }}'],
+    ['{{ define "sum" }}{{ include "url" . | sha256sum }}{{ end }}{{ include "sum" . | upper }}'],
+    ['{{ include "sum" . | upper }}', { 'templates/_sum.tpl': '{{ define "sum" }}{{ uuidv4 | sha256sum }}{{ end }}' }],
     ['{{ tpl "{{ include \\"url\\" . }}" . }}'],
     ['{{ tpl .Values.text . }}', { 'values.yaml': 'text: \'{{ include "url" . }}\'' }],
     ['{{ tpl .Values.text . }}', {}, 'include "url" .'],
@@ -61,7 +67,20 @@ describe('a template is steady only if nothing that varies can reach it', () => 
         'templates/z.yaml': '{{ include "keep" (dict "root" $ "value" (randAlpha 3)) }}',
       },
     ],
-  ])('varies: %s %j', async (text, files, codeInValues) => expect(await steady(text, files, codeInValues)).toBe(false));
+  ])('varies: %s %j', async (text, files, codeInValues) =>
+    expect(await variation(text, files, codeInValues)).toBe('any'),
+  );
+
+  test.each([
+    '{{ include (print $.Template.BasePath "/secret.yaml") . | sha256sum }}',
+    '{{- pick (include "url" . | fromYaml) "data" | toYaml | sha256sum | quote -}}{{ include "name" . }}',
+  ])('only its checksums vary: %s', async (text) => expect(await variation(text)).toBe('digests'));
+
+  test('a document in a raw string counts only with its own actions', async () => {
+    const document = (text) => `{{ tpl \`${'now, look up the keys. '.repeat(100)}${text}\` . }}`;
+    expect(await variation(document('{{ .Values.a }}'))).toBe('none');
+    expect(await variation(document('{{ include "url" . }}'))).toBe('any');
+  });
 });
 
 test('a CRD reads the same with its schema cut out and parsed later', async () => {

@@ -15,6 +15,19 @@ interface Listing {
   resources?: Json[];
 }
 
+/** A part of what a cluster serves. */
+export interface Excerpt {
+  kinds: ReadonlySet<string>;
+  /** Each is an API version, alone or with a kind. Those versions are given whole. */
+  queries: string[];
+}
+
+function partOf(listing: Listing, { kinds, queries }: Excerpt): Listing[] {
+  if (queries.some((query) => `${query}/`.startsWith(`${listing.apiVersion}/`))) return [listing];
+  const resources = listing.resources?.filter((entry) => kinds.has(getText(entry, 'responseKind', 'kind') ?? ''));
+  return resources?.length ? [{ ...listing, resources }] : [];
+}
+
 export const routeOf = (apiVersion: string): string => `${apiVersion.includes('/') ? '/apis' : '/api'}/${apiVersion}`;
 const versionOf = (apiVersion: string) => apiVersion.slice(apiVersion.indexOf('/') + 1);
 
@@ -131,11 +144,25 @@ export class Discovery {
     return all.filter(({ resource }) => /^[\w.-]+$/.test(resource));
   }
 
+  /** The reply to a request for one API version, as far as `lookup` reads it. Undefined if it is not served. */
+  resourceList(apiVersion: string): string | undefined {
+    const resources = this.#listings
+      .find((listing) => listing.apiVersion === apiVersion)
+      ?.resources?.map((entry) => ({
+        name: get(entry, 'resource'),
+        kind: get(entry, 'responseKind', 'kind'),
+        namespaced: get(entry, 'scope') === 'Namespaced',
+      }));
+    return (
+      resources && JSON.stringify({ kind: 'APIResourceList', apiVersion: 'v1', groupVersion: apiVersion, resources })
+    );
+  }
+
   /** The reply to `/api` or `/apis`, with some kinds that the cluster does not have. */
-  document(root: string, extra: KindInfo[]): string {
+  document(root: string, extra: KindInfo[], excerpt?: Excerpt): string {
     const added = extra.filter((kind) => !this.#kinds.has(typeOf(kind)));
     const listings = [
-      ...this.#listings,
+      ...(excerpt ? this.#listings.flatMap((listing) => partOf(listing, excerpt)) : this.#listings),
       ...added.map((kind) => ({ apiVersion: kind.apiVersion, resources: [resourceEntry(kind)] })),
     ];
     const served = listings.filter(

@@ -8,7 +8,7 @@ import { UserError } from '../../model/errors.ts';
 import type { KindInfo } from '../../model/objects/kinds.ts';
 import { code } from '../../model/prose.ts';
 import { type Client, jsonOf, type Reply } from './client.ts';
-import { AGGREGATED, type Discovery } from './discovery.ts';
+import { AGGREGATED, type Discovery, type Excerpt } from './discovery.ts';
 
 /** What one helm process may see. */
 export interface Visit {
@@ -20,6 +20,11 @@ export interface Visit {
   /** Kinds to add to `.Capabilities`, and kinds that helm only needs to be able to map. */
   capableKinds: KindInfo[];
   mappedKinds: KindInfo[];
+  /**
+   * All that helm is told at first, because it takes long to digest a whole API. If it then misses a kind that was
+   * rendered, it asks again and is told everything.
+   */
+  excerpt?: Excerpt;
   /** Gets what each `lookup` finds, and may return something else for the chart to see. */
   onLookup(found: JsonMap): JsonMap | undefined;
 }
@@ -86,8 +91,10 @@ export class Gateway {
     const discovery = await this.#discovery();
     if (route === '/version') return [200, toJson(discovery.version)];
     if (route === '/api' || route === '/apis') {
-      const extra = state.hasRendered ? state.mappedKinds : state.capableKinds;
-      return [200, discovery.document(route, extra), AGGREGATED];
+      const document = state.hasRendered
+        ? discovery.document(route, state.mappedKinds)
+        : discovery.document(route, state.capableKinds, state.excerpt);
+      return [200, document, AGGREGATED];
     }
     const parts = ROUTE.exec(route)?.groups;
     if (!parts || /%2f|%2e|%5c/i.test(route)) return status(404, 'NotFound', 'not served by the gateway');
@@ -97,6 +104,8 @@ export class Gateway {
     }
     const isLookup = state.announced === parts.api;
     state.announced = parts.resource ? undefined : parts.api;
+    const resourceList = parts.resource ? undefined : discovery.resourceList(route.replace(/^\/apis?\//, ''));
+    if (resourceList) return [200, resourceList];
     // Helm also asks whether each of its objects exists. We judge ownership ourselves, with one request a kind.
     if (!isLookup && parts.name) return status(404, 'NotFound', 'not found');
     if (parts.namespace === CANARY_NAMESPACE) {

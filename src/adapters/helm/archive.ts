@@ -5,8 +5,9 @@ import { cached } from '../../model/data/collections.ts';
 import { cutSchemas } from '../../model/objects/schema-text.ts';
 import { CANARY_TEMPLATE } from '../cluster/gateway.ts';
 import { scratchFile } from '../system/cleanup.ts';
-import type { Chart } from './chart.ts';
-import { codeOf, shiftClock } from './traits.ts';
+import { callGraphOf } from './call-graph.ts';
+import { type Chart, usesOf } from './chart.ts';
+import { codeOf, shiftClock } from './template-code.ts';
 
 /** A chart as helm gets it. As a folder, its `.helmignore` would also apply to the dependencies that were built. */
 export interface Archive {
@@ -24,13 +25,29 @@ export interface Packing {
   codeInValues: string;
 }
 
+const isInCrds = (file: string) => file.startsWith('crds/');
+const mayReadCrds = (code: string) => /"crds\b[^".]*[/"]|\.Files\b(?!\.\w+\s+"[\w.-]+[/"])/.test(code);
+
+/** The chart and subcharts whose `crds/` a template may read. No other render takes that folder, which can be megabytes. */
+function readersOfCrds(top: Chart, codeInValues: string): Set<Chart> {
+  const placesIn = (chart: Chart, prefix: string): { chart: Chart; prefix: string }[] => [
+    { chart, prefix },
+    ...usesOf(chart).flatMap((use) => placesIn(use.chart, `${prefix}charts/${use.key}/`)),
+  ];
+  const places = placesIn(top, '/').filter(({ chart }) => [...chart.files.keys()].some(isInCrds));
+  if (!places.length) return new Set();
+  const readers = [...callGraphOf(top, codeInValues).reaching(mayReadCrds)];
+  // A template has the files of its own chart, and through `.Subcharts` those of others.
+  const crossesCharts = /Subcharts\b/.test(codeOf(top) + codeInValues);
+  const isRead = (prefix: string) => readers.some((name) => crossesCharts || name.startsWith(`${prefix}templates/`));
+  return new Set(places.filter(({ prefix }) => isRead(prefix)).map(({ chart }) => chart));
+}
+
 async function pack(chart: Chart, { hasCanary, shiftsClock, isWhole, codeInValues }: Packing): Promise<Archive> {
   const code = codeOf(chart) + codeInValues;
-  // A render does not take `crds/`, unless a template reads it.
-  const readsCrds = /"crds\b[^".]*[/"]|\.Files\b(?!\.\w+\s+"[\w.-]+[/"])/.test(code);
+  const readers = readersOfCrds(chart, codeInValues);
   const schemas: string[] = [];
-  function contentOf(file: string, content: Buffer): Buffer | undefined {
-    if (file.startsWith('crds/') && !readsCrds) return undefined;
+  function contentOf(file: string, content: Buffer): Buffer {
     const edited = shiftsClock ? shiftClock(content) : content;
     const isTemplate = /^templates\/(.*\/)?[^_/][^/]*$/.test(file);
     if (isWhole || !isTemplate || !content.includes('openAPIV3Schema')) return edited;
@@ -39,13 +56,14 @@ async function pack(chart: Chart, { hasCanary, shiftsClock, isWhole, codeInValue
     const isIncluded = code.includes(posix.basename(file)) || /\{\{-?\s*(define|block)\b/.test(text);
     return isIncluded ? edited : Buffer.from(cutSchemas(text, schemas));
   }
-  const entryOf = (target: string, content: Buffer | undefined): ContentSource[] =>
-    content ? [{ type: 'content', target, content }] : [];
-  const entriesOf = ({ files, subcharts }: Chart, folder: string): ContentSource[] => [
-    ...[...files].flatMap(([file, content]) => entryOf(`${folder}/${file}`, contentOf(file, content))),
-    ...subcharts.flatMap((subchart, i) => entriesOf(subchart, `${folder}/charts/sub${i}`)),
+  const entryOf = (target: string, content: Buffer): ContentSource => ({ type: 'content', target, content });
+  const entriesOf = (part: Chart, folder: string): ContentSource[] => [
+    ...[...part.files]
+      .filter(([file]) => readers.has(part) || !isInCrds(file))
+      .map(([file, content]) => entryOf(`${folder}/${file}`, contentOf(file, content))),
+    ...part.subcharts.flatMap((subchart, i) => entriesOf(subchart, `${folder}/charts/sub${i}`)),
   ];
-  const canary = entryOf('chart/templates/helm-plan-canary.yaml', hasCanary ? Buffer.from(CANARY_TEMPLATE) : undefined);
+  const canary = hasCanary ? [entryOf('chart/templates/helm-plan-canary.yaml', Buffer.from(CANARY_TEMPLATE))] : [];
   const tar = Buffer.concat(await packTar([...entriesOf(chart, 'chart'), ...canary], { concurrency: 1 }).toArray());
   return { file: scratchFile('chart.tgz', gzipSync(tar, { level: 0 })), schemas };
 }

@@ -30,6 +30,8 @@ export function withMetadata(chart: Chart, fields: JsonMap): Chart {
   return { ...chart, raw, files, version: String(raw.version) };
 }
 
+const unpacked = new WeakMap<Buffer, Promise<Chart>>();
+
 export async function chartFromFiles(all: Map<string, Buffer>, label: string, folder?: string): Promise<Chart> {
   const chartFile = all.get('Chart.yaml');
   if (!chartFile) throw new FileError(label || '.', undefined, 'is not a chart: it has no Chart.yaml.');
@@ -41,7 +43,7 @@ export async function chartFromFiles(all: Map<string, Buffer>, label: string, fo
     const inner = new Map(files.map(([file, content]) => [file.slice(`charts/${name}/`.length), content]));
     subcharts.push(
       await (name.endsWith('.tgz')
-        ? chartFromArchive(files[0][1], where)
+        ? cached(unpacked, files[0][1], () => chartFromArchive(files[0][1], where))
         : chartFromFiles(inner, where, folder === undefined ? folder : where)),
     );
   }
@@ -80,15 +82,13 @@ export function parseValues(content: Buffer, file: string): JsonMap {
   }, {});
 }
 
-const parsedValues = new WeakMap<Chart, JsonMap>();
+const parsedValues = new WeakMap<Buffer, JsonMap>();
 
-export const ownValues = (chart: Chart): JsonMap =>
-  cached(parsedValues, chart, () =>
-    parseValues(
-      chart.files.get('values.yaml') ?? Buffer.alloc(0),
-      posix.join(chart.folder ?? chart.name, 'values.yaml'),
-    ),
-  );
+export function ownValues(chart: Chart): JsonMap {
+  const content = chart.files.get('values.yaml') ?? Buffer.alloc(0);
+  const file = posix.join(chart.folder ?? chart.name, 'values.yaml');
+  return cached(parsedValues, content, () => parseValues(content, file));
+}
 
 /** Each use of a subchart, under the name that values and template paths know it by. */
 export function usesOf({ subcharts, dependencies }: Chart) {
@@ -105,7 +105,10 @@ export function subchartDefaults(chart: Chart): JsonMap {
   return buildMap(uses.keys(), (key) => defaultValues(uses.get(key) as Chart));
 }
 
-export const defaultValues = (chart: Chart): JsonMap => mergeValues(subchartDefaults(chart), ownValues(chart));
+const mergedValues = new WeakMap<Chart, JsonMap>();
+
+export const defaultValues = (chart: Chart): JsonMap =>
+  cached(mergedValues, chart, () => mergeValues(subchartDefaults(chart), ownValues(chart)));
 
 /** The files in `crds/` of the chart and of its enabled subcharts, by the name that Helm gives them. */
 export function crdFiles(

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { weaklyCached } from '../../model/data/collections.ts';
+import { cached, weaklyCached } from '../../model/data/collections.ts';
 import { FileError } from '../../model/errors.ts';
 import { inMiB, limits } from '../../model/limits.ts';
 import { isRemote, type Release } from '../../model/release.ts';
@@ -13,6 +13,24 @@ import { localDependency } from './metadata.ts';
 function detached(chart: Chart, isBuilt: boolean): Chart {
   if (chart.folder === undefined) return chart;
   return { ...chart, folder: undefined, isBuilt, subcharts: chart.subcharts.map((sub) => detached(sub, isBuilt)) };
+}
+
+const chartsByChartFile = new WeakMap<Buffer, Chart>();
+
+const hasSameParts = (a: Chart, b: Chart) =>
+  a.folder === b.folder &&
+  a.files.size === b.files.size &&
+  [...a.files].every(([file, content]) => b.files.get(file) === content) &&
+  a.subcharts.length === b.subcharts.length &&
+  a.subcharts.every((subchart, i) => b.subcharts[i] === subchart);
+
+/** Both sides of a change get the same object for an unchanged chart, so that it is analysed and packed once. */
+function shared(chart: Chart): Chart {
+  const chartFile = chart.files.get('Chart.yaml');
+  if (!chartFile || chart.folder === undefined) return chart;
+  const own = { ...chart, subcharts: chart.subcharts.map(shared) };
+  const known = cached(chartsByChartFile, chartFile, () => own);
+  return hasSameParts(known, own) ? known : own;
 }
 
 /** Reads charts from one tree and builds their dependencies in memory, as `helm dependency build` would on disk. */
@@ -113,6 +131,6 @@ export class ChartLoader {
     const isComplete = chart.dependencies.every(({ name }) => chart.subcharts.some((sub) => sub.name === name));
     // Where one is missing and stays so, helm says that itself.
     const builds = !release.dependencies || (release.dependencies === 'if-missing' && !isComplete);
-    return builds ? this.#build(chart, pull, []) : chart;
+    return shared(builds ? await this.#build(chart, pull, []) : chart);
   }
 }

@@ -6,7 +6,7 @@ import { isBuiltIn, type KindInfo, looksClusterScoped, typeOf } from '../../mode
 import { restoreSchemas } from '../../model/objects/schema-text.ts';
 import type { Release } from '../../model/release.ts';
 import type { Cluster } from '../cluster/cluster.ts';
-import type { Discovery } from '../cluster/discovery.ts';
+import type { Discovery, Excerpt } from '../cluster/discovery.ts';
 import type { Visit } from '../cluster/gateway.ts';
 import type { Tree } from '../git/tree.ts';
 import { scratchFile, scratchPath } from '../system/cleanup.ts';
@@ -14,9 +14,11 @@ import { scrubbedEnv } from '../system/process.ts';
 import { archiveOf } from './archive.ts';
 import { type Helm, HelmError, renderSlot, runHelm, withoutPlugins } from './binary.ts';
 import type { Chart } from './chart.ts';
+import { likelyKinds } from './likely-kinds.ts';
 import { fullManifest, revisionFrom, standInRecord } from './record.ts';
 import type { History } from './storage.ts';
-import { shiftClock, type Traits } from './traits.ts';
+import { shiftClock } from './template-code.ts';
+import type { Traits } from './traits.ts';
 import type { UserValues } from './values.ts';
 
 /** One side of a release, ready to render. */
@@ -34,7 +36,6 @@ export interface RenderContext {
   helm: Helm;
   namespace: string;
   timeoutSeconds: number;
-  onRender?(): void;
   online?: { cluster: Cluster; discovery: Discovery; history?: History; onLookup: Visit['onLookup'] };
   headStart?: HeadStart;
 }
@@ -91,6 +92,11 @@ const unmappedKinds = (message: string): KindInfo[] =>
     }),
   );
 
+/** Undefined if the chart may ask about any capability. */
+function excerptFor({ chart, values, traits }: RenderInput): Excerpt | undefined {
+  return traits.needsServer ? undefined : { kinds: likelyKinds(chart, values.merged), queries: traits.apiQueries };
+}
+
 type RunHelm = (command: string[], hasCanary: boolean, env?: NodeJS.ProcessEnv) => Promise<string>;
 
 /** Runs helm with the gateway as its cluster. */
@@ -111,6 +117,7 @@ async function throughGateway(
     record: history && command[0] === 'upgrade' ? standInRecord(history.baseline, history.newest.version) : undefined,
     capableKinds: capableKinds(source, context),
     mappedKinds: [...source.ownKinds],
+    excerpt: command[0] === 'template' ? excerptFor(source) : undefined,
     onLookup,
   };
   for (;;) {
@@ -198,14 +205,12 @@ async function withHelm(
       codeInValues: traits.codeInValues,
     });
     schemas = archive.schemas;
-    const running = runHelm(context.helm.path, [...command, ...shared, '--', release.name, archive.file], {
+    return runHelm(context.helm.path, [...command, ...shared, '--', release.name, archive.file], {
       cwd: postRenderer ? await source.tree.checkOut() : path.dirname(archive.file),
       env: { ...(postRenderer ? scrubbedEnv() : withoutPlugins()), ...env },
       timeoutSeconds: context.timeoutSeconds,
       maxBytes: command[0] === 'template' ? limits.manifestBytes : undefined,
     });
-    context.onRender?.();
-    return running;
   };
   const manifest = await use(helm);
   return restoreSchemas(manifest, schemas);

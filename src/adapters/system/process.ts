@@ -102,7 +102,11 @@ export function run(program: string, args: string[], options: RunOptions = {}): 
 }
 
 const filterEnv = (keep: (name: string) => boolean): NodeJS.ProcessEnv =>
-  Object.fromEntries(Object.entries(process.env).filter(([name]) => keep(name)));
+  Object.fromEntries(
+    Object.keys(process.env)
+      .filter(keep)
+      .map((name) => [name, process.env[name]]),
+  );
 
 /** Without the action's inputs and tokens, and without anything that would lead helm past the gateway. */
 export const inheritedEnv = (): NodeJS.ProcessEnv =>

@@ -61,7 +61,7 @@ async function planOrMerge(
   start: Start,
   secrets: Secrets,
   hide: (value: string) => void,
-  onRender: () => void,
+  onWait: () => void,
 ): Promise<Report> {
   const { isChange, commit } = start.event;
   const workspace = await start.workspace;
@@ -84,7 +84,7 @@ async function planOrMerge(
   const services = {
     ...inputs,
     helm,
-    onRender,
+    onWait,
     secrets,
     mayDecrypt: start.event.pull?.from !== 'fork',
     ...chooseCluster(inputs, start, settings, hide),

@@ -1,0 +1,89 @@
+import { cached, groupBy } from '../../model/data/collections.ts';
+import { type Chart, usesOf } from './chart.ts';
+import { codeByFile } from './template-code.ts';
+
+/** A template file, a named template, or all the code in values and other files, which `tpl` may run. */
+interface Unit {
+  /** For a file, its path from the top chart, such as `/charts/db/templates/service.yaml`. */
+  name: string;
+  code: string;
+}
+
+const DATA = '(data)';
+const DEFINITION = /(?=\b(?:define|block)\s+")/;
+/** `include "name"`, or `include (print $.Template.BasePath "/file.yaml")`. */
+const NAMED_CALL =
+  /\b(?:include|template)\s+(?:\\?"[^"%]*"|\(\s*printf?\s+(?:\$?\.Template\.BasePath\s+"[^"%]+"|"%s[^"%]+"\s+\$?\.Template\.BasePath)\s*\))/g;
+const STRING = /"(?:[^"\\\n]|\\.)*"/g;
+
+function unitsOf(chart: Chart, prefix: string): Unit[] {
+  const own = codeByFile(chart).flatMap(([file, code]): Unit[] => {
+    if (!file.startsWith('templates/')) return [{ name: DATA, code }];
+    // A definition is taken to run up to the next, which errs on the safe side.
+    const definitions = code.split(DEFINITION).flatMap((part) => {
+      const name = /^(?:define|block)\s+"([^"]*)"/.exec(part)?.[1];
+      return name === undefined ? [] : [{ name, code: part }];
+    });
+    return /(^|\/)_[^/]*$/.test(file) ? definitions : [...definitions, { name: `${prefix}${file}`, code }];
+  });
+  return [...own, ...usesOf(chart).flatMap((use) => unitsOf(use.chart, `${prefix}charts/${use.key}/`))];
+}
+
+const lastPartOf = (file: string) => file.slice(file.lastIndexOf('/'));
+
+/** Which of a chart's templates may run which. Wherever the code leaves doubt, it may. */
+export class CallGraph {
+  readonly #units: Unit[];
+  readonly #codeByName: Map<string, string>;
+  readonly #filesByLastPart: Map<string, string[]>;
+  readonly #callees = new Map<string, string[] | 'any'>();
+
+  constructor(chart: Chart, codeInValues: string) {
+    this.#units = [...unitsOf(chart, '/'), { name: DATA, code: codeInValues }];
+    this.#codeByName = new Map(this.#units.map(({ name, code }) => [name, code]));
+    const files = [...this.#codeByName.keys()].filter((name) => name.startsWith('/'));
+    this.#filesByLastPart = groupBy(files, lastPartOf);
+  }
+
+  /** Any string may be a name that is handed to a helper. */
+  #namedBy(text: string): string[] {
+    const named = this.#codeByName.has(text) ? [text] : [];
+    const files = text.includes('/') ? (this.#filesByLastPart.get(lastPartOf(text)) ?? []) : [];
+    return [...named, ...files.filter((file) => file.endsWith(text.slice(text.indexOf('/'))))];
+  }
+
+  #findCallees(code: string): string[] | 'any' {
+    const outsideStrings = code.replace(NAMED_CALL, '').replace(STRING, '""');
+    if (/(?<![\w.$])(include|template)\b/.test(outsideStrings)) return 'any';
+    const named = [...new Set(code.split(/\\?["`]/))].flatMap((text) => this.#namedBy(text));
+    return /(?<![\w.$])tpl\b/.test(outsideStrings) ? [DATA, ...named] : named;
+  }
+
+  /** Whether code may itself call one of the named units. */
+  calls(code: string, names: ReadonlySet<string>): boolean {
+    const callees = cached(this.#callees, code, () => this.#findCallees(code));
+    return callees === 'any' ? names.size > 0 : callees.some((name) => names.has(name));
+  }
+
+  /** The names of the units that do something, or may run one that does. */
+  reaching(does: (code: string) => boolean): Set<string> {
+    const found = new Set(this.#units.filter(({ code }) => does(code)).map(({ name }) => name));
+    for (let known = 0; known < found.size; ) {
+      known = found.size;
+      for (const { name, code } of this.#units) if (!found.has(name) && this.calls(code, found)) found.add(name);
+    }
+    return found;
+  }
+
+  /** Undefined if the chart has no such template file. */
+  codeOfFile(path: string): string | undefined {
+    return path.startsWith('/') ? this.#codeByName.get(path) : undefined;
+  }
+}
+
+const graphs = new WeakMap<Chart, Map<string, CallGraph>>();
+
+export function callGraphOf(chart: Chart, codeInValues: string): CallGraph {
+  const byValues = cached(graphs, chart, () => new Map<string, CallGraph>());
+  return cached(byValues, codeInValues, () => new CallGraph(chart, codeInValues));
+}

@@ -1,0 +1,34 @@
+import type { Revision } from '../adapters/helm/record.ts';
+import type { RenderInput } from '../adapters/helm/render.ts';
+import { type Variation, variationOf } from '../adapters/helm/steady.ts';
+import { cached } from '../model/data/collections.ts';
+import { type JsonMap, parseJson, toJson } from '../model/data/json.ts';
+import type { Doc } from '../model/objects/manifest.ts';
+import { scramble } from './stand-ins.ts';
+
+/* Which objects need more than one render, to tell what in them is generated or looked up. */
+
+const DIGEST = /[a-f\d]{64,}/g;
+
+export function variationIn({ traits, release, chart }: RenderInput, doc: Doc): Variation {
+  const { postRenderer, enableDns } = release.args.privileged;
+  if (!traits.random && !traits.usesLookup) return 'none';
+  if (postRenderer || enableDns || release.postRender) return 'any';
+  return variationOf(chart, traits.codeInValues, doc.source);
+}
+
+const storedDigests = new WeakMap<Revision, Set<string>>();
+
+/** A checksum that the `deployed` revision has too is not generated, and is no change. */
+export function mayVary(side: RenderInput, doc: Doc, deployed?: Revision): boolean {
+  const variation = variationIn(side, doc);
+  if (variation !== 'digests') return variation === 'any';
+  const known = deployed && cached(storedDigests, deployed, () => new Set(deployed.manifest.match(DIGEST)));
+  return (toJson(doc.body).match(DIGEST) ?? []).some((digest) => !known?.has(digest));
+}
+
+/** What a render with stand-ins would give at worst, where only checksums can vary. */
+export function withOtherDigests(object: JsonMap, isPublicWord: (word: string) => boolean): JsonMap {
+  const text = toJson(object).replace(DIGEST, (digest) => (isPublicWord(digest) ? digest : scramble(digest)));
+  return parseJson(text) as JsonMap;
+}
