@@ -19,7 +19,7 @@ const write = (file, content) => {
 async function shrink(file, text) {
   // Names stay, for stack traces.
   const keepNames = { function: true, class: true };
-  const { code, errors } = await minify(file, text, { module: true, mangle: { keepNames }, compress: { keepNames } });
+  const { code, errors } = await minify(file, text, { module: false, mangle: { keepNames }, compress: { keepNames } });
   if (errors.length) throw new Error(`${file}: ${errors[0].message}`);
   // A crash prints its whole line, and V8 reads plain ASCII fastest.
   return (await transform(code, { minifyWhitespace: true, legalComments: 'none', lineLimit: 500 })).code;
@@ -35,8 +35,10 @@ fs.rmSync('dist', { recursive: true, force: true });
 const externals = { undici: './no-undici.cjs' };
 write('dist/action/no-undici.cjs', 'exports.ProxyAgent = class {};\n');
 for (const name of ['action', 'cli']) {
-  const options = { externals, cache: false, quiet: true, target: 'es2022', license: 'licenses.txt' };
+  // CommonJS loads faster.
+  const options = { externals, esm: false, cache: false, quiet: true, target: 'es2022', license: 'licenses.txt' };
   const { code, assets } = await ncc(path.resolve(`build/${name}.js`), options);
+  write(`dist/${name}/package.json`, '{ "type": "commonjs" }\n');
   for (const [file, { source }] of Object.entries({ ...assets, 'index.js': { source: code } })) {
     const text = String(source).replaceAll('\r\n', '\n');
     write(`dist/${name}/${file}`, file.endsWith('.js') ? await shrink(file, text) : text);

@@ -1,6 +1,7 @@
 import type { Cluster } from '../adapters/cluster/cluster.ts';
 import type { Engine } from '../adapters/engine.ts';
 import { type HeadStart, startRender } from '../adapters/helm/render.ts';
+import { asksCluster } from '../adapters/helm/traits.ts';
 import { type Observation, recordLookups, renderContextOf } from './observation.ts';
 import { loadInput } from './sides.ts';
 
@@ -18,12 +19,11 @@ export async function headStartOf(
 ): Promise<HeadStart | undefined> {
   if (!head || head.uninstall || head.flux || head.postRender || head.args.privileged.postRenderer) return undefined;
   if (head.keepValues.length || head.keepVersions) return undefined;
-  const [source, discovery, helm] = await Promise.all([
+  const [source, helm] = await Promise.all([
     loadInput(head, engine.head, { decrypt: async () => undefined }),
-    cluster.discovery(),
     engine.helm(),
   ]);
   if (source.values.encrypted.length) return undefined;
-  const place = { namespace, online: { cluster, discovery } };
-  return startRender(source, renderContextOf(place, helm, engine, recordLookups(snapshot)));
+  const online = asksCluster(source.traits) ? { cluster, discovery: await cluster.discovery() } : undefined;
+  return startRender(source, renderContextOf({ namespace, online }, helm, engine, recordLookups(snapshot)));
 }

@@ -1,3 +1,4 @@
+import { once as event } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
 import { createSecureContext } from 'node:tls';
@@ -138,7 +139,11 @@ export class Client {
                 ? gunzipSync(raw, { maxOutputLength: limits.replyBytes })
                 : raw,
           });
-          response.toArray().then(Buffer.concat).then(finish).then(resolve, reject);
+          const chunks: Buffer[] = [];
+          response.on('data', (chunk) => chunks.push(chunk));
+          event(response, 'end')
+            .then(() => finish(Buffer.concat(chunks)))
+            .then(resolve, reject);
         },
       );
       const giveUp = () => {

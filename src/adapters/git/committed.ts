@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { decodeText } from '../../model/bytes.ts';
@@ -21,7 +21,7 @@ const SETTINGS_FILE =
 const LOCK_FILE = /lock\.(json|yaml)$/;
 
 function blobId(content: Buffer, algorithm: string): string {
-  return createHash(algorithm).update(`blob ${content.length}\0`).update(content).digest('hex');
+  return hash(algorithm, Buffer.concat([Buffer.from(`blob ${content.length}\0`), content]));
 }
 
 /** What git tracks in clear at base or head, which is what the readers of a comment can read too. */

@@ -19,8 +19,14 @@ import { inMiB } from '../../model/limits.ts';
 import { scratchPath } from '../system/cleanup.ts';
 import type { BaseEntry, Git } from './git.ts';
 
+/** What has been read from disk, by path. */
+interface Disk {
+  folders: Map<string, Dirent[]>;
+  files: Map<string, WeakRef<Buffer>>;
+}
+
 /** Both sides of a change get the same buffer for an unchanged file, so what is derived from it is derived once. */
-const contents = new Map<string, WeakRef<Buffer>>();
+const disks = new WeakMap<object, Disk>();
 
 export type EntryType = 'file' | 'folder' | 'link' | 'submodule';
 
@@ -50,6 +56,7 @@ export class Tree {
   readonly root: string;
   readonly #overlay: Overlay | undefined;
   readonly #confined: boolean;
+  readonly #disk: Disk;
   readonly #listings = new Map<string, Map<string, EntryType>>();
   readonly #changesIn = new Map<string, Map<string, EntryType | undefined>>();
 
@@ -58,6 +65,7 @@ export class Tree {
     this.root = root;
     this.#overlay = overlay;
     this.#confined = confined;
+    this.#disk = cached(disks, overlay?.git ?? this, () => ({ folders: new Map(), files: new Map() }));
     for (const [file, entry] of overlay?.entries ?? []) {
       const note = (at: string, type: EntryType | undefined) => {
         const siblings = cached(this.#changesIn, parentOf(at), () => new Map());
@@ -82,10 +90,9 @@ export class Tree {
       const onDisk = path.resolve(this.root, folder);
       const exists =
         !this.#overlay?.entries.has(folder) && (!folder || !this.#confined || this.typeAt(folder) === 'folder');
-      const entries =
-        exists && statSync(onDisk, { throwIfNoEntry: false })?.isDirectory()
-          ? readdirSync(onDisk, { withFileTypes: true })
-          : [];
+      const read = () =>
+        statSync(onDisk, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(onDisk, { withFileTypes: true }) : [];
+      const entries = exists ? cached(this.#disk.folders, folder, read) : [];
       const all = new Map([
         ...entries.map((entry) => [entry.name, typeOf(entry)] as const),
         ...(this.#changesIn.get(folder) ?? []),
@@ -157,12 +164,23 @@ export class Tree {
   async read(file: string, mostBytes: number): Promise<Buffer> {
     const real = this.resolve(file);
     if (this.typeAt(real) !== 'file') throw new FileError(file, undefined, 'there is no such file.');
-    const blob = this.#overlay?.entries.get(real)?.blob;
-    const old = blob ? await this.#overlay?.git.blob(blob) : undefined;
-    const onDisk = path.resolve(this.root, real);
-    const { size, mtimeMs } = old ? { size: old.length, mtimeMs: 0 } : statSync(onDisk);
-    if (size > mostBytes) throw new FileError(file, undefined, `is over the size limit of ${inMiB(mostBytes)}.`);
-    return old ?? weaklyCached(contents, `${size} ${mtimeMs} ${onDisk}`, () => readFileSync(onDisk));
+    return this.readResolved(real, mostBytes);
+  }
+
+  /** `file` must be the resolved path of a file. */
+  async readResolved(file: string, mostBytes: number): Promise<Buffer> {
+    const checkSize = (size: number) => {
+      if (size > mostBytes) throw new FileError(file, undefined, `is over the size limit of ${inMiB(mostBytes)}.`);
+    };
+    const fromDisk = () => {
+      const onDisk = path.resolve(this.root, file);
+      checkSize(statSync(onDisk).size);
+      return readFileSync(onDisk);
+    };
+    const blob = this.#overlay?.entries.get(file)?.blob;
+    const content = (blob && (await this.#overlay?.git.blob(blob))) || weaklyCached(this.#disk.files, file, fromDisk);
+    checkSize(content.length);
+    return content;
   }
 
   /** A copy on disk, for programs from the repository, which may write to it. They all share it. */

@@ -1,4 +1,3 @@
-import { posix } from 'node:path';
 import { FileError } from '../../model/errors.ts';
 
 type Ignores = (file: string, isFolder: boolean) => boolean;
@@ -36,7 +35,8 @@ function parseRule(line: string, fault: (reason: string) => Error): Ignores {
   // Helm checks a pattern only up to its first part that cannot match, and later takes a malformed one for no match.
   if (!matcher && !compile(/^\**[^*]*/.exec(line)?.[0] ?? '')) throw fault('is not a pattern that Helm can read.');
   return (file, isFolder) => {
-    const matches = (isFolder || !foldersOnly) && matcher?.test(pattern.includes('/') ? file : posix.basename(file));
+    const matches =
+      (isFolder || !foldersOnly) && matcher?.test(pattern.includes('/') ? file : file.slice(file.lastIndexOf('/') + 1));
     return isNegated !== Boolean(matches);
   };
 }

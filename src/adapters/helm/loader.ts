@@ -48,7 +48,7 @@ export class ChartLoader {
     const files = new Map<string, Buffer>();
     let size = 0;
     for (const [file, real] of await listChartFiles(this.#tree, folder)) {
-      const content = await this.#tree.read(real, limits.chartBytes);
+      const content = await this.#tree.readResolved(real, limits.chartBytes);
       size += content.length;
       if (size > limits.chartBytes)
         throw new FileError(folder, undefined, `is over the size limit of ${inMiB(limits.chartBytes)}.`);

@@ -22,6 +22,10 @@ export interface Traits {
   codeInValues: string;
 }
 
+/** Whether a render takes anything from the cluster. */
+export const asksCluster = ({ usesLookup, needsServer, usesKubeVersion, apiQueries }: Traits): boolean =>
+  usesLookup || needsServer || usesKubeVersion || apiQueries.length > 0;
+
 const NOW = callsOf('now');
 const RANDOM = callsOf(
   'rand[A-Z]\\w*|uuidv4|gen[A-Z]\\w*|htpasswd|bcrypt|encryptAES|shuffle|ago|getHostByName|keys|values|date|dateInZone|date_in_zone|htmlDate\\w*',
