@@ -1,9 +1,9 @@
 import { type RenderContext, render } from '../adapters/helm/render.ts';
 import { attempt, UserError } from '../model/errors.ts';
-import { type Doc, parseManifest } from '../model/objects/manifest.ts';
+import { type Doc, groupOf, parseManifest } from '../model/objects/manifest.ts';
 import type { Render } from './objects.ts';
 import { reproduces, type Side } from './sides.ts';
-import { mayVary } from './variation.ts';
+import { mayDifferFromStored, mayVary } from './variation.ts';
 
 interface Job {
   head: Side;
@@ -20,6 +20,10 @@ function notIn(objects: Doc[], known: Doc[] = []): Doc[] {
   const settled = new Set(known);
   return objects.filter((doc) => !settled.has(doc));
 }
+
+/** Most changes reach a workload, and a new chart version reaches every object's labels. */
+const likelyToChange = (stored: Doc[], base: Side, head: Side) =>
+  base.chart.version === head.chart.version ? stored.filter((doc) => groupOf(doc.apiVersion) === 'apps') : stored;
 
 /**
  * Renders both sides, and no more often than can affect the plan: not the base if what changes in it is as deployed, and
@@ -44,8 +48,11 @@ export async function renderSides({
   async function renderBase(): Promise<Doc[] | undefined> {
     if (!base || base === head) return base && rendering;
     if (stored && revision && reproduces(base, revision)) {
-      const changing = notIn(stored, await rendering);
-      if (![...changing, ...notIn(await rendering, stored)].some((doc) => mayVary(base, doc))) return stored;
+      const isInDoubt = (doc: Doc) => mayDifferFromStored(base, doc);
+      // Waiting for the head side pays only if there is hope.
+      const hasHope = !likelyToChange(stored, base, head).some(isInDoubt);
+      const objects = hasHope ? await rendering : undefined;
+      if (objects && ![...notIn(stored, objects), ...notIn(objects, stored)].some(isInDoubt)) return stored;
     }
     const objects = await attempt(objectsOf(base));
     return objects instanceof UserError ? undefined : objects;

@@ -7,7 +7,17 @@ import { traitsOf } from '../adapters/helm/traits.ts';
 import { loadValues } from '../adapters/helm/values.ts';
 import { decodeText } from '../model/bytes.ts';
 import { cached } from '../model/data/collections.ts';
-import { equal, get, getList, getMap, type JsonMap, type Maybe, mapValues, without } from '../model/data/json.ts';
+import {
+  equal,
+  get,
+  getList,
+  getMap,
+  isEmpty,
+  type JsonMap,
+  type Maybe,
+  mapValues,
+  without,
+} from '../model/data/json.ts';
 import { isCrd, kindsDefinedBy } from '../model/objects/kinds.ts';
 import { type Doc, parseManifest } from '../model/objects/manifest.ts';
 import type { Release } from '../model/release.ts';
@@ -114,14 +124,18 @@ export function isDeployedChart(chart: Chart, revision: Revision): boolean {
   );
 }
 
-/** Whether a render could differ from the stored manifest only in what is looked up or generated. */
+/** As Helm stores a `Chart.yaml`. */
+const withoutEmpty = (metadata: JsonMap) =>
+  mapValues(metadata, (value) => (!value || isEmpty(value) ? undefined : value));
+
+/** Whether a render could differ from the stored manifest only in what is looked up, generated or asked of the cluster. */
 export function reproduces({ chart, traits, values, release }: RenderInput, revision: Revision): boolean {
   const { postRenderer, enableDns } = release.args.privileged;
   if (release.postRender || postRenderer || enableDns) return false;
-  if (traits.needsDryRun || traits.usesContext || chart.subcharts.length) return false;
+  if (traits.needsDryRun || chart.subcharts.length) return false;
   return (
     hasStoredFiles(chart, revision) &&
-    equal(chart.raw, revision.chart.metadata) &&
+    equal(withoutEmpty(chart.raw), revision.chart.metadata) &&
     equal(values.merged, revision.config) &&
     equal(ownValues(chart), getMap(revision.chart, 'values'))
   );

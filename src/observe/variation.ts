@@ -1,6 +1,6 @@
 import type { Revision } from '../adapters/helm/record.ts';
 import type { RenderInput } from '../adapters/helm/render.ts';
-import { type Variation, variationOf } from '../adapters/helm/steady.ts';
+import { dependsOnContext, type Variation, variationOf } from '../adapters/helm/steady.ts';
 import { cached } from '../model/data/collections.ts';
 import { type JsonMap, parseJson, toJson } from '../model/data/json.ts';
 import type { Doc } from '../model/objects/manifest.ts';
@@ -26,6 +26,10 @@ export function mayVary(side: RenderInput, doc: Doc, deployed?: Revision): boole
   const known = deployed && cached(storedDigests, deployed, () => new Set(deployed.manifest.match(DIGEST)));
   return (toJson(doc.body).match(DIGEST) ?? []).some((digest) => !known?.has(digest));
 }
+
+/** For a side whose files and values are those that were deployed. */
+export const mayDifferFromStored = (side: RenderInput, doc: Doc): boolean =>
+  mayVary(side, doc) || dependsOnContext(side.chart, side.traits.codeInValues, doc.source);
 
 /** What a render with stand-ins would give at worst, where only checksums can vary. */
 export function withOtherDigests(object: JsonMap, isPublicWord: (word: string) => boolean): JsonMap {

@@ -1,5 +1,5 @@
 import { groupBy } from '../../model/data/collections.ts';
-import { get, getList, getText, type Json, type JsonMap } from '../../model/data/json.ts';
+import { buildMap, get, getList, getText, type Json, type JsonMap } from '../../model/data/json.ts';
 import { ClusterError } from '../../model/errors.ts';
 import { type KindInfo, typeOf } from '../../model/objects/kinds.ts';
 import { groupOf } from '../../model/objects/manifest.ts';
@@ -26,6 +26,13 @@ function partOf(listing: Listing, { kinds, queries }: Excerpt): Listing[] {
   if (queries.some((query) => `${query}/`.startsWith(`${listing.apiVersion}/`))) return [listing];
   const resources = listing.resources?.filter((entry) => kinds.has(getText(entry, 'responseKind', 'kind') ?? ''));
   return resources?.length ? [{ ...listing, resources }] : [];
+}
+
+/** What gives helm its capabilities and its mapping. It writes each entry to its cache and reads it back, which is slow. */
+function essenceOf(entry: Json): JsonMap {
+  const kindOf = (part: Json) => get(part, 'responseKind', 'kind');
+  const subresources = getList(entry, 'subresources').filter((part) => kindOf(part) !== kindOf(entry));
+  return { ...buildMap(['resource', 'responseKind', 'scope'], (key) => get(entry, key)), subresources };
 }
 
 export const routeOf = (apiVersion: string): string => `${apiVersion.includes('/') ? '/apis' : '/api'}/${apiVersion}`;
@@ -172,7 +179,7 @@ export class Discovery {
       metadata: { name },
       versions: [...groupBy(versions, ({ apiVersion }) => versionOf(apiVersion))].map(([version, parts]) => ({
         version,
-        resources: parts.flatMap(({ resources = [] }) => resources),
+        resources: parts.flatMap(({ resources = [] }) => resources.map(essenceOf)),
         freshness: 'Current',
       })),
     }));

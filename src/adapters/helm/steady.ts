@@ -1,7 +1,7 @@
 import { cached } from '../../model/data/collections.ts';
 import { type CallGraph, callGraphOf } from './call-graph.ts';
 import type { Chart } from './chart.ts';
-import { varies } from './traits.ts';
+import { readsContext, varies } from './traits.ts';
 
 /*
  * Most charts look something up or generate something, and most of their templates do not. An object of those needs no
@@ -23,29 +23,47 @@ function isLocal(call: string, variable: string, code: string): boolean {
 const writesSharedMap = (code: string) =>
   [...code.matchAll(WRITES_MAP)].some(([, call = '', target = '']) => !isLocal(call, target, code));
 
-/** Undefined: any template may vary. */
-function varyingUnits(graph: CallGraph): Set<string> | undefined {
-  const varying = graph.reaching(varies);
+type Does = (code: string) => boolean;
+
+const known = new WeakMap<CallGraph, Map<Does, Set<string>>>();
+
+const reaching = (graph: CallGraph, does: Does) =>
+  cached(
+    cached(known, graph, () => new Map()),
+    does,
+    () => graph.reaching(does),
+  );
+
+/** The units whose output may depend on something that code does. Undefined: all of them. */
+function affectedBy(graph: CallGraph, does: Does): Set<string> | undefined {
+  const affected = reaching(graph, does);
   // What one template writes into the values, all later ones can read.
-  const writing = graph.reaching(writesSharedMap);
-  return [...varying].some((name) => writing.has(name)) ? undefined : varying;
+  const isPassedOn = [...affected].some((name) => reaching(graph, writesSharedMap).has(name));
+  return isPassedOn ? undefined : affected;
+}
+
+/** `source` is a template as Helm names it. A template can print any `# Source:` line, so the file may not exist. */
+const pathOf = (source: string) => source.slice(source.indexOf('/'));
+
+/** Whether a template may print something else on another cluster, or at an install. */
+export function dependsOnContext(chart: Chart, codeInValues: string, source: string): boolean {
+  const graph = callGraphOf(chart, codeInValues);
+  const affected = affectedBy(graph, readsContext);
+  if (affected?.size === 0) return false;
+  return !affected || affected.has(pathOf(source)) || graph.codeOfFile(pathOf(source)) === undefined;
 }
 
 /** An action that prints a checksum and does nothing else: no variable keeps it, and no branch depends on it. */
 const printsDigest = (action: string) =>
   /\|\s*sha256sum(\s*\|\s*quote)?\s*-?$/.test(action) && !/^[-\s]*(if|else|with|range|template|block)\b|=/.test(action);
 
-const known = new WeakMap<CallGraph, Set<string> | undefined>();
-
 /** How much of a template's output can depend on what the cluster holds, or differ between two renders. */
 export type Variation = 'none' | 'digests' | 'any';
 
-/** `source` is the template as Helm names it. */
 export function variationOf(chart: Chart, codeInValues: string, source: string): Variation {
   const graph = callGraphOf(chart, codeInValues);
-  const varying = cached(known, graph, () => varyingUnits(graph));
-  const path = source.slice(source.indexOf('/'));
-  // A template can print any `# Source:` line.
+  const varying = affectedBy(graph, varies);
+  const path = pathOf(source);
   const code = graph.codeOfFile(path);
   if (!varying || code === undefined) return 'any';
   if (!varying.has(path)) return 'none';

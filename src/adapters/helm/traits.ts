@@ -13,8 +13,6 @@ export interface Traits {
   /** It may differ between two renders. */
   random: boolean;
   usesClock: boolean;
-  /** `.Release.IsInstall`, `.Release.IsUpgrade` or any capability. */
-  usesContext: boolean;
   usesKubeVersion: boolean;
   /** The arguments of `.Capabilities.APIVersions.Has`. */
   apiQueries: string[];
@@ -58,6 +56,9 @@ export function varies(code: string): boolean {
   return LOOKUP.test(output) || RANDOM.test(output) || NOW.test(output);
 }
 
+/** Whether code itself reads what may have been otherwise at the last deploy. */
+export const readsContext = (code: string): boolean => /\.Is(Install|Upgrade)\b|\.Capabilities\b/.test(code);
+
 const known = new WeakMap<Chart, Map<string, Traits>>();
 
 /** `values` are the user's, which a chart may pass to `tpl`. */
@@ -77,7 +78,6 @@ function findTraits(chart: Chart, codeInValues: string): Traits {
     needsServer: /\.Capabilities\b(?!\.(KubeVersion|HelmVersion))/.test(withoutQueries),
     random: usesClock || RANDOM.test(outputCode(code)),
     usesClock,
-    usesContext: /\.Is(Install|Upgrade)\b|\.Capabilities\b/.test(code),
     usesKubeVersion: code.includes('.KubeVersion') || chart.raw.kubeVersion !== undefined,
     apiQueries: [...new Set([...code.matchAll(HAS)].map(([, query]) => query ?? ''))],
     codeInValues,

@@ -1,4 +1,4 @@
-import { equal, get, isMap, type Json, type JsonMap, type Maybe } from '../data/json.ts';
+import { equal, get, getMap, isMap, type Json, type JsonMap, type Maybe, without } from '../data/json.ts';
 import type { Live, Upgrade } from '../snapshot.ts';
 import type { Counterparts } from './counterparts.ts';
 import { narrow, type Owner, ownersOf, writerOf } from './managed-fields.ts';
@@ -14,6 +14,11 @@ function contains(live: Maybe, chart: Json): boolean {
   return isMap(live) && Object.entries(chart).every(([key, value]) => contains(get(live, key), value));
 }
 
+/** Generators print `creationTimestamp: null`, which the server ignores. */
+function holds(live: JsonMap, body: JsonMap): boolean {
+  return contains(live, { ...body, metadata: without(getMap(body, 'metadata'), ['creationTimestamp']) });
+}
+
 /** The common case, settled without a schema: the chart's text is as deployed, and nobody else touched the object. */
 export function isUntouched({ stored, head }: Counterparts, live: Live, upgrade: Upgrade): boolean {
   if (!head || stored?.body !== head.doc.body || live === 'absent') return false;
@@ -22,12 +27,12 @@ export function isUntouched({ stored, head }: Counterparts, live: Live, upgrade:
   const isHelm = ownersOf(live).every(
     (o) => o.manager === writerOf(upgrade) && o.applied === (upgrade.method === 'server-side'),
   );
-  return plain && isHelm && belongsTo(live, upgrade) && contains(live, head.doc.body);
+  return plain && isHelm && belongsTo(live, upgrade) && holds(live, head.doc.body);
 }
 
 /** A CRD of `crds/` that the cluster has exactly, settled without a schema. */
 export const isSameCrd = (live: JsonMap, body: JsonMap): boolean =>
-  equal(get(live, 'spec', 'versions'), get(body, 'spec', 'versions')) && contains(live, body);
+  equal(get(live, 'spec', 'versions'), get(body, 'spec', 'versions')) && holds(live, without(body, ['status']));
 
 /** Whoever removes a field leaves no other trace than that nobody owns it. */
 function ownsAll(owners: Owner[], value: Json): boolean {
