@@ -1,6 +1,17 @@
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { configMap, crdFile, gadget, newTag, object, template, web } from '../support/charts.mjs';
+import {
+  chartFile,
+  configMap,
+  crd,
+  crdFile,
+  deployment,
+  gadget,
+  newTag,
+  object,
+  template,
+  web,
+} from '../support/charts.mjs';
 import { changesOf, cluster, helms, rulesOf, scenario, writesOf } from '../support/lab.mjs';
 import { waitUntil } from '../support/system.mjs';
 
@@ -16,6 +27,9 @@ const schemaWith = (fields) => ({
 const [small, larger] = [{ size: { type: 'integer' } }, { size: { type: 'integer' }, colour: { type: 'string' } }];
 const crdRoute = ({ ns }) => `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/gadgets.${ns}.example.test`;
 const releaseOf = (job) => job.report.releases[0];
+
+const debug = { env: { RUNNER_DEBUG: '1' } };
+const rendersIn = (job) => job.log.match(/ helm (template|upgrade) /g).length;
 
 describe.concurrent.each(helms)('Helm %i', (helm) => {
   const withCrd = { ...web, [CRD_TEMPLATE]: crdFile(schemaWith(small)) };
@@ -73,5 +87,105 @@ describe.concurrent.each(helms)('Helm %i', (helm) => {
     expect(job.published).not.toContain('quiet-harbour-lamp');
     expect((await pr.upgrade()).code).toBe(0);
     expect((await pr.helm('get', 'manifest', 'web')).out).toContain('quiet-harbour-lamp');
+  });
+
+  const withChecksum = (secret) => ({
+    ...web,
+    [template('secret')]: object('v1', 'Secret', 'db', { stringData: { password: 'TEXT' } }).replace('TEXT', secret),
+    [template('deployment')]: deployment().replace(
+      '      labels:',
+      '      annotations:\n        sum: {{ include (print $.Template.BasePath "/secret.yaml") . | sha256sum }}\n$&',
+    ),
+  });
+  const liveChecksum = async ({ ns }) =>
+    (await cluster.must('GET', `/apis/apps/v1/namespaces/${ns}/deployments/web`)).spec.template.metadata.annotations
+      .sum;
+
+  test('a checksum of looked-up text takes no more renders while it stays, and is never shown', async () => {
+    const base = withChecksum('x{{ dig "data" "a" "" (lookup "v1" "ConfigMap" .Release.Namespace "outside") }}');
+    const pr = await scenario({ helm, base, head: newTag });
+    const outside = object('v1', 'ConfigMap', 'outside', { data: { a: 'quiet-harbour-lamp' } });
+    await cluster.must('POST', `/api/v1/namespaces/${pr.ns}/configmaps`, parse(outside));
+    const changed = await pr.run({ 'context-lines': '100' });
+    expect(changesOf(releaseOf(changed)).find(({ path }) => path.endsWith('.sum'))).toMatchObject({
+      cause: 'undeployed',
+    });
+
+    expect((await pr.helm('upgrade', 'web', 'charts/web')).code).toBe(0);
+    const settled = await pr.run({ 'context-lines': '100' }, debug);
+    expect(writesOf(releaseOf(settled))).toEqual(['update Deployment/web']);
+    expect(rendersIn(settled)).toBe(2);
+    expect(settled.comment).toContain('sum: (hidden)');
+    expect(changed.published + settled.published).not.toContain(await liveChecksum(pr));
+  });
+
+  test('a checksum of generated text is generated', async () => {
+    const pr = await scenario({ helm, base: withChecksum('x{{ randAlphaNum 20 }}'), head: newTag });
+    const changes = changesOf(releaseOf(await pr.run()));
+    expect(changes.find(({ path }) => path.endsWith('.sum'))).toMatchObject({ cause: 'generated' });
+  });
+
+  test('what a new capability changes is not blamed on the pull request, and costs a render only then', async () => {
+    const has = configMap('has', { gadgets: 'HAS' }).replace(
+      'HAS',
+      '{{ .Capabilities.APIVersions.Has "$NS.example.test/v1" | quote }}',
+    );
+    const pr = await scenario({ helm, base: { ...web, [template('has')]: has }, head: newTag });
+    expect(rendersIn(await pr.run({}, debug))).toBe(1);
+
+    await cluster.must('POST', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', crd(`${pr.ns}.example.test`));
+    const route = `/openapi/v3/apis/${pr.ns}.example.test/v1`;
+    await waitUntil('the CRD', async () => (await cluster.request('GET', route)).status === 200);
+    expect(
+      changesOf(releaseOf(await pr.run()))
+        .map(({ after, cause }) => `${after} ${cause}`)
+        .sort(),
+    ).toEqual(['shop/web:1.1.0 pr', 'true undeployed']);
+  });
+
+  test('a chart with a lookup gets the capabilities that it asks for, and may render a kind that it never names', async () => {
+    const questions = [
+      'batch/v1',
+      'policy/v1/PodDisruptionBudget',
+      'apps/v1/Scale',
+      'policy/v1beta1',
+      'batch/v1/Gadget',
+    ];
+    const answers = questions.map((question) => `{{ .Capabilities.APIVersions.Has "${question}" }}`).join('-');
+    const head = {
+      [template('answers')]: configMap('answers', {
+        a: `x${answers}{{ len (lookup "v1" "ConfigMap" "default" "none") }}`,
+      }),
+      [template('quota')]: object('v1', 'KIND', 'main').replace('KIND', '{{ print "Limit" "Range" }}'),
+    };
+    const pr = await scenario({ helm, head });
+    const job = await pr.run({}, debug);
+    expect(writesOf(releaseOf(job))).toEqual(['create ConfigMap/answers', 'create LimitRange/main']);
+    expect(rendersIn(job)).toBe(1);
+    expect((await pr.upgrade()).code).toBe(0);
+    const { data } = await cluster.must('GET', `/api/v1/namespaces/${pr.ns}/configmaps/answers`);
+    expect(job.comment).toContain(data.a);
+  });
+
+  test.each([
+    ["through its parent's helper", 'charts/web/charts/part/templates/sizes.yaml', '.'],
+    ['from its parent', template('sizes'), '.Subcharts.part'],
+  ])("a subchart's crds/ can be read %s", async (_, file, root) => {
+    const base = {
+      ...web,
+      'charts/web/templates/_size.tpl': '{{ define "size" }}{{ range $_, $f := .Files }}{{ len $f }}{{ end }}{{ end }}',
+      'charts/web/charts/part/Chart.yaml': chartFile('part'),
+      'charts/web/charts/part/crds/gadgets.yaml': crdFile(),
+    };
+    const pr = await scenario({
+      helm,
+      base,
+      head: { [file]: configMap('sizes', { a: `x{{ include "size" ${root} }}` }) },
+    });
+    const job = await pr.run();
+    expect((await pr.upgrade()).code).toBe(0);
+    const { data } = await cluster.must('GET', `/api/v1/namespaces/${pr.ns}/configmaps/sizes`);
+    expect(data.a).toMatch(/^x\d+$/);
+    expect(job.comment).toContain(data.a);
   });
 });
