@@ -1,6 +1,7 @@
 import type { Cluster } from '../adapters/cluster/cluster.ts';
 import type { Engine } from '../adapters/engine.ts';
-import { type HeadStart, startRender } from '../adapters/helm/render.ts';
+import { startRender } from '../adapters/helm/render.ts';
+import type { HeadStart } from '../adapters/helm/render-input.ts';
 import { asksCluster } from '../adapters/helm/traits.ts';
 import { type Observation, recordLookups, renderContextOf } from './observation.ts';
 import { loadInput } from './sides.ts';

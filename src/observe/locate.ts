@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import type { Engine } from '../adapters/engine.ts';
 import type { Tree } from '../adapters/git/tree.ts';
 import { type Chart, fileOfSource } from '../adapters/helm/chart.ts';
-import type { RenderInput } from '../adapters/helm/render.ts';
+import type { RenderInput } from '../adapters/helm/render-input.ts';
 import { decodeText } from '../model/bytes.ts';
 import { isScalar, toJson } from '../model/data/json.ts';
 import { formatPath } from '../model/data/path.ts';

@@ -3,7 +3,7 @@ import type { Discovery } from '../adapters/cluster/discovery.ts';
 import type { Visit } from '../adapters/cluster/gateway.ts';
 import type { Engine } from '../adapters/engine.ts';
 import type { Helm } from '../adapters/helm/binary.ts';
-import type { HeadStart, RenderContext } from '../adapters/helm/render.ts';
+import type { HeadStart, RenderContext } from '../adapters/helm/render-input.ts';
 import type { History } from '../adapters/helm/storage.ts';
 import { getList } from '../model/data/json.ts';
 import type { Doc } from '../model/objects/manifest.ts';

@@ -1,4 +1,5 @@
-import { type RenderContext, render } from '../adapters/helm/render.ts';
+import { render } from '../adapters/helm/render.ts';
+import type { RenderContext } from '../adapters/helm/render-input.ts';
 import { attempt, UserError } from '../model/errors.ts';
 import { type Doc, groupOf, parseManifest } from '../model/objects/manifest.ts';
 import type { Render } from './objects.ts';

@@ -1,7 +1,7 @@
 import type { Checkout } from '../adapters/engine.ts';
 import { type Chart, crdFiles, defaultValues, ownValues, subchartDefaults } from '../adapters/helm/chart.ts';
 import { type Revision, storesFile } from '../adapters/helm/record.ts';
-import type { RenderInput } from '../adapters/helm/render.ts';
+import type { RenderInput } from '../adapters/helm/render-input.ts';
 import type { Decrypt } from '../adapters/helm/sops.ts';
 import { traitsOf } from '../adapters/helm/traits.ts';
 import { loadValues } from '../adapters/helm/values.ts';

@@ -1,5 +1,5 @@
 import type { Revision } from '../adapters/helm/record.ts';
-import type { RenderInput } from '../adapters/helm/render.ts';
+import type { RenderInput } from '../adapters/helm/render-input.ts';
 import { dependsOnContext, type Variation, variationOf } from '../adapters/helm/steady.ts';
 import { cached } from '../model/data/collections.ts';
 import { type JsonMap, parseJson, toJson } from '../model/data/json.ts';

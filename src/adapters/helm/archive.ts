@@ -4,14 +4,13 @@ import { type ContentSource, packTar } from 'modern-tar/fs';
 import { cached } from '../../model/data/collections.ts';
 import { cutSchemas } from '../../model/objects/schema-text.ts';
 import { CANARY_TEMPLATE } from '../cluster/gateway.ts';
-import { scratchFile } from '../system/cleanup.ts';
 import { callGraphOf } from './call-graph.ts';
 import { type Chart, usesOf } from './chart.ts';
 import { codeOf, shiftClock } from './template-code.ts';
 
 /** A chart as helm gets it. As a folder, its `.helmignore` would also apply to the dependencies that were built. */
 export interface Archive {
-  file: string;
+  bytes: Buffer;
   /** The schemas that were cut out of its templates, and that belong back in the manifest. */
   schemas: string[];
 }
@@ -65,7 +64,7 @@ async function pack(chart: Chart, { hasCanary, shiftsClock, isWhole, codeInValue
   ];
   const canary = hasCanary ? [entryOf('chart/templates/helm-plan-canary.yaml', Buffer.from(CANARY_TEMPLATE))] : [];
   const tar = Buffer.concat(await packTar([...entriesOf(chart, 'chart'), ...canary], { concurrency: 1 }).toArray());
-  return { file: scratchFile('chart.tgz', gzipSync(tar, { level: 0 })), schemas };
+  return { bytes: gzipSync(tar, { level: 0 }), schemas };
 }
 
 const archives = new WeakMap<Chart, Map<string, Promise<Archive>>>();

@@ -1,60 +1,17 @@
-import path from 'node:path';
 import { equal, type JsonMap, parseJson } from '../../model/data/json.ts';
 import { UserError } from '../../model/errors.ts';
 import { inMiB, limits } from '../../model/limits.ts';
-import { isBuiltIn, type KindInfo, looksClusterScoped, typeOf } from '../../model/objects/kinds.ts';
-import { restoreSchemas } from '../../model/objects/schema-text.ts';
-import type { Release } from '../../model/release.ts';
-import type { Cluster } from '../cluster/cluster.ts';
-import type { Discovery, Excerpt } from '../cluster/discovery.ts';
-import type { Visit } from '../cluster/gateway.ts';
-import type { Tree } from '../git/tree.ts';
-import { scratchFile, scratchPath } from '../system/cleanup.ts';
-import { scrubbedEnv } from '../system/process.ts';
-import { archiveOf } from './archive.ts';
-import { type Helm, HelmError, renderSlot, runHelm, withoutPlugins } from './binary.ts';
-import type { Chart } from './chart.ts';
-import { likelyKinds } from './likely-kinds.ts';
-import { fullManifest, revisionFrom, standInRecord } from './record.ts';
-import type { History } from './storage.ts';
-import { shiftClock } from './template-code.ts';
-import type { Traits } from './traits.ts';
-import type { UserValues } from './values.ts';
+import { isBuiltIn, typeOf } from '../../model/objects/kinds.ts';
+import { renderSlot } from './binary.ts';
+import { fullManifest, revisionFrom } from './record.ts';
+import { type RunHelm, withHelm } from './render-command.ts';
+import { throughGateway } from './render-gateway.ts';
+import { capableKinds, type HeadStart, type Online, type RenderContext, type RenderInput } from './render-input.ts';
 
-/** One side of a release, ready to render. */
-export interface RenderInput {
-  release: Release;
-  tree: Tree;
-  chart: Chart;
-  values: UserValues;
-  traits: Traits;
-  /** The kinds that its `crds/` folders define. */
-  ownKinds: KindInfo[];
-}
-
-export interface RenderContext {
-  helm: Helm;
-  namespace: string;
-  timeoutSeconds: number;
-  online?: { cluster: Cluster; discovery: Discovery; history?: History; onLookup: Visit['onLookup'] };
-  headStart?: HeadStart;
-}
-
-/** A render that began before the release's record was read. It serves if that record changes none of its inputs. */
-export interface HeadStart {
-  source: RenderInput;
-  /** Undefined if the render needs the record, or if no core was free for a guess. */
-  manifest?: Promise<string>;
-}
-
-type Online = NonNullable<RenderContext['online']>;
+/* Chooses the quickest way to render that gives what the dry run of an upgrade would. */
 
 /** Helm's built-in default is old enough to fail many charts' `kubeVersion`. */
 const OFFLINE_KUBE_VERSION = 'v1.34.0';
-
-/** Helm 3 lists a first install's own CRDs among the capabilities. Helm 4 does not. */
-const capableKinds = (source: RenderInput, { helm, online }: RenderContext) =>
-  helm.major === 3 && !online?.history ? source.ownKinds : [];
 
 /** Whether flags can tell `helm template` all that the chart asks about the cluster's capabilities. */
 function flagsSuffice({ traits }: RenderInput, { discovery }: Online): boolean {
@@ -81,69 +38,6 @@ function templateCommand(source: RenderInput, context: RenderContext, isUpgrade:
   ];
 }
 
-const unmappedKinds = (message: string): KindInfo[] =>
-  [...message.matchAll(/no matches for kind "([^"]+)" in version "([^"]+)"/g)].map(
-    ([, kind = '', apiVersion = '']) => ({
-      apiVersion,
-      kind,
-      resource: `${kind.toLowerCase()}s`,
-      namespaced: !looksClusterScoped(kind),
-      hasStatus: false,
-    }),
-  );
-
-/** Undefined if the chart may ask about any capability. */
-function excerptFor({ chart, values, traits }: RenderInput): Excerpt | undefined {
-  return traits.needsServer ? undefined : { kinds: likelyKinds(chart, values.merged), queries: traits.apiQueries };
-}
-
-type RunHelm = (command: string[], hasCanary: boolean, env?: NodeJS.ProcessEnv) => Promise<string>;
-
-/** Runs helm with the gateway as its cluster. */
-async function throughGateway(
-  command: string[],
-  source: RenderInput,
-  context: RenderContext,
-  online: Online,
-  helm: RunHelm,
-) {
-  const { history, onLookup } = online;
-  const visit: Visit = {
-    secretNamespaces: [
-      ...(source.release.isNewToNamespace ? [] : [context.namespace]),
-      ...source.release.lookupNamespaces,
-    ],
-    home: context.namespace,
-    record: history && command[0] === 'upgrade' ? standInRecord(history.baseline, history.newest.version) : undefined,
-    capableKinds: capableKinds(source, context),
-    mappedKinds: [...source.ownKinds],
-    excerpt: command[0] === 'template' ? excerptFor(source) : undefined,
-    onLookup,
-  };
-  for (;;) {
-    const session = await online.cluster.gateway.open(visit);
-    const kubeconfig = scratchFile('kubeconfig', session.kubeconfig);
-    const flags = [
-      '--dry-run=server',
-      '--disable-openapi-validation',
-      '--take-ownership',
-      `--kubeconfig=${kubeconfig}`,
-    ];
-    try {
-      // A shared cache would carry one render's made-up kinds into the next.
-      return await helm([...command, ...flags], true, { KUBECACHEDIR: scratchPath('cache') });
-    } catch (error) {
-      const known = new Set(visit.mappedKinds.map(typeOf));
-      const missing =
-        error instanceof HelmError ? unmappedKinds(error.message).filter((kind) => !known.has(typeOf(kind))) : [];
-      if (!missing.length) throw session.refusal ?? error;
-      visit.mappedKinds.push(...missing);
-    } finally {
-      session.close();
-    }
-  }
-}
-
 /** `helm template`, with the gateway as its cluster only if flags cannot stand for it. */
 function template(helm: RunHelm, source: RenderInput, context: RenderContext, isUpgrade: boolean): Promise<string> {
   const { online } = context;
@@ -162,7 +56,6 @@ const needsUpgrade = ({ traits, release }: RenderInput, isUpgrade: boolean) =>
 /** `helm template` trims blank lines that a `|+` block keeps, and a dump of the root shows its wrong revision. */
 const isExact = (manifest: string) => !/[|>]\d?\+\d?\r?\n|\bRevision\\?"?: ?1\b/.test(manifest);
 
-/** The quickest way that gives what the dry run of an upgrade would. */
 async function renderWith(helm: RunHelm, source: RenderInput, context: RenderContext): Promise<string> {
   const { online } = context;
   if (!online) return template(helm, source, context, false);
@@ -174,46 +67,6 @@ async function renderWith(helm: RunHelm, source: RenderInput, context: RenderCon
   const reuse = source.release.args.reuse === 'reuse-values' ? '--reuse-values' : '--reset-values';
   const output = await throughGateway(['upgrade', '--install', '--output=json', reuse], source, context, online, helm);
   return fullManifest(revisionFrom(parseJson(output.slice(output.search(/^\{/m))) as JsonMap));
-}
-
-/** Gives `use` a helm that has the release's chart, values and flags. */
-async function withHelm(
-  source: RenderInput,
-  context: RenderContext,
-  second: boolean,
-  use: (helm: RunHelm) => Promise<string>,
-): Promise<string> {
-  const { release, chart, traits } = source;
-  const { postRenderer, postRendererArgs, enableDns } = release.args.privileged;
-  if (postRenderer && /[\\/]/.test(postRenderer)) source.tree.resolve(postRenderer);
-  const shiftsClock = second && traits.usesClock;
-  const shared = [
-    `--namespace=${context.namespace}`,
-    ...source.values.flags(shiftsClock ? shiftClock : undefined),
-    ...(release.args.skipSchemaValidation ? ['--skip-schema-validation'] : []),
-    ...(enableDns ? ['--enable-dns'] : []),
-    ...(postRenderer
-      ? [`--post-renderer=${postRenderer}`, ...postRendererArgs.map((arg) => `--post-renderer-args=${arg}`)]
-      : []),
-  ];
-  let schemas: string[] = [];
-  const helm: RunHelm = async (command, hasCanary, env) => {
-    const archive = await archiveOf(chart, {
-      hasCanary,
-      shiftsClock,
-      isWhole: Boolean(postRenderer),
-      codeInValues: traits.codeInValues,
-    });
-    schemas = archive.schemas;
-    return runHelm(context.helm.path, [...command, ...shared, '--', release.name, archive.file], {
-      cwd: postRenderer ? await source.tree.checkOut() : path.dirname(archive.file),
-      env: { ...(postRenderer ? scrubbedEnv() : withoutPlugins()), ...env },
-      timeoutSeconds: context.timeoutSeconds,
-      maxBytes: command[0] === 'template' ? limits.manifestBytes : undefined,
-    });
-  };
-  const manifest = await use(helm);
-  return restoreSchemas(manifest, schemas);
 }
 
 /** Presumes an upgrade. */

@@ -8,11 +8,14 @@ export const running = new Set<() => void>();
 
 let scratchRoot: string | undefined;
 
+/** Removes a scratch file or folder. */
+export const discard = (scratch: string): void => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
+
 /** However the run ends, no child process and no scratch file outlives it. */
 export const cleanUpOnExit = once(() => {
   process.on('exit', () => {
     for (const stop of running) stop();
-    if (scratchRoot) rmSync(scratchRoot, { recursive: true, force: true, maxRetries: 3 });
+    if (scratchRoot) discard(scratchRoot);
   });
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
     process.on(signal, () => process.exit(128 + constants.signals[signal]));
