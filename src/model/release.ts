@@ -1,3 +1,4 @@
+import { trimSlashes } from './address.ts';
 import { type Json, toJson } from './data/json.ts';
 import { type HelmArgs, parseHelmArgs, type SetFlag } from './helm-args.ts';
 import type { DriftIgnore } from './objects/drift-ignore.ts';
@@ -131,6 +132,7 @@ export const releaseOf = (target: Target): Release => target.head ?? target.base
 export function chartAddress(reference: string, repositories: Repository[]): Pick<Release, 'chart' | 'repo'> {
   const [, alias, chart] = /^([^/:]+)\/([^/].*)$/.exec(reference) ?? [];
   if (!alias || !chart) return { chart: reference };
-  const url = repositories.find(({ name }) => name === alias)?.url.replace(/\/+$/, '');
+  const known = repositories.find(({ name }) => name === alias);
+  const url = known && trimSlashes(known.url);
   return url?.startsWith('oci://') ? { chart: `${url}/${chart}` } : { chart, repo: url ?? `@${alias}` };
 }

@@ -1,7 +1,8 @@
 import type { Cluster } from '../adapters/cluster/cluster.ts';
 import { objectRoute } from '../adapters/cluster/live.ts';
-import type { Chart } from '../adapters/helm/chart.ts';
+import { type Chart, ownValues } from '../adapters/helm/chart.ts';
 import { recordSize } from '../adapters/helm/record-size.ts';
+import { codeInStrings } from '../adapters/helm/template-code.ts';
 import { cached } from '../model/data/collections.ts';
 import type { JsonMap } from '../model/data/json.ts';
 import type { CustomVerdict, Facts, ListRef, Need, Verdict } from '../model/facts.ts';
@@ -20,17 +21,12 @@ function keyOf(need: Need): string {
   return 'dryRun' in need ? `dry run ${need.dryRun.doc.id}` : `rules ${need.customRules.doc.id}`;
 }
 
-function textOf({ files, subcharts }: Chart): string {
-  const own = [...files].filter(([file]) => !/^(crds|ci)\/|\.md$|^values\.schema\.json$/.test(file));
+function textOf(chart: Chart): string {
+  const own = [...chart.files].filter(([file]) => !/^(crds|ci)\/|\.md$|^values\.(yaml|schema\.json)$/.test(file));
   // Of the values, only what `tpl` could run.
-  const texts = own.map(([file, content]) =>
-    file === 'values.yaml'
-      ? String(content)
-          .match(/\{\{.*/g)
-          ?.join()
-      : content,
+  return [...own.map(([, content]) => content), codeInStrings(ownValues(chart)), ...chart.subcharts.map(textOf)].join(
+    '\n',
   );
-  return [...texts, ...subcharts.map(textOf)].join('\n');
 }
 
 /** Many releases ask about the same namespace, storage class or nodes. */

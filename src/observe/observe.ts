@@ -2,6 +2,7 @@ import type { Engine } from '../adapters/engine.ts';
 import { failureOf } from '../adapters/failure.ts';
 import { docsOf } from '../adapters/helm/record.ts';
 import { readHistory } from '../adapters/helm/storage.ts';
+import { trimSlashes } from '../model/address.ts';
 import { getText } from '../model/data/json.ts';
 import { attempt, UserError } from '../model/errors.ts';
 import type { Doc } from '../model/objects/manifest.ts';
@@ -25,7 +26,7 @@ function begin(target: Target, { clusters }: Engine): Observation {
     tool,
     remarks,
     cluster: clusters?.nameOf(context),
-    chart: repo ? `${repo.replace(/\/$/, '')}/${chart}` : chart,
+    chart: repo ? `${trimSlashes(repo)}/${chart}` : chart,
     chartVersion: {},
     values: {},
     encrypted: { head: [] },

@@ -1,5 +1,6 @@
 import { code, count, listOf } from '../model/prose.ts';
 import type { ReportedMove, ReportedRelease } from '../model/report.ts';
+import { shorten } from './escape.ts';
 
 const MOST_CHANGES = 4;
 
@@ -36,9 +37,7 @@ export const linkOf = ({ source }: ReportedMove): string | undefined =>
 /** What the charts say about their new versions, and which of their own dependencies come along. */
 export function newsOf({ moves = [] }: ReportedRelease): string[] {
   const told = moves.flatMap(({ name, after, changes = [] }) => {
-    const shown = changes
-      .slice(0, MOST_CHANGES)
-      .map((text) => (text.length > 160 ? `${text.slice(0, 159)}…` : text).replace(/\.$/, ''));
+    const shown = changes.slice(0, MOST_CHANGES).map((text) => shorten(text, 160).replace(/\.$/, ''));
     const rest = changes.length > shown.length ? [count(changes.length - shown.length, 'more change')] : [];
     return changes.length ? [`${code(`${name} ${after}`)} says: ${[...shown, ...rest].join('; ')}.`] : [];
   });

@@ -15,7 +15,7 @@ import {
   web,
 } from '../support/charts.mjs';
 import { tokens } from '../support/cluster.mjs';
-import { cli, cluster, DEPLOYMENT, helms, pathWith, scenario } from '../support/lab.mjs';
+import { cli, cluster, DEPLOYMENT, helms, newPlace, pathWith, scenario } from '../support/lab.mjs';
 import { LOGIN, publishCharts } from '../support/published.mjs';
 import { exec, writeTree } from '../support/system.mjs';
 
@@ -38,6 +38,13 @@ describe.concurrent.each(helms)('Helm %i', (helm) => {
     const diff = (line, more) => run(`helm${helm}`, ['diff', ...line.split(' '), '-n', pr.ns], more);
     return { ...pr, home, install, run, diff };
   }
+
+  test('is installed for the helm that HELM_BIN names', async () => {
+    const { folder } = await newPlace();
+    const env = { PATH: pathWith(), HELM_BIN: toolPath(`helm${helm}`), HELM_PLUGINS: path.join(folder, 'plugins') };
+    expect(await cli(['plugin', 'install'], { env })).toMatchObject({ code: 0 });
+    expect((await exec(env.HELM_BIN, ['diff', 'version'], { env })).out).toMatch(/^3\.\d+\.\d+\n$/);
+  });
 
   test("prints helm-diff's formats, with its exit codes", async () => {
     const pr = await open({ head: { ...newTag, [template('more')]: configMap('more', { a: 'b' }) } });

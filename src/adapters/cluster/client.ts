@@ -4,6 +4,7 @@ import https from 'node:https';
 import { createSecureContext } from 'node:tls';
 import { gunzipSync } from 'node:zlib';
 import { getProxyForUrl } from 'proxy-from-env';
+import { trimSlashes } from '../../model/address.ts';
 import { buildMap, get, getText, isMap, type JsonMap, parseJson, toJson } from '../../model/data/json.ts';
 import { ClusterError, messageOf } from '../../model/errors.ts';
 import { limits } from '../../model/limits.ts';
@@ -79,9 +80,7 @@ export class Client {
   }
 
   get #server(): string {
-    return String(this.#context.cluster.server ?? '')
-      .replace(/^(?!\w+:\/\/)/, 'https://')
-      .replace(/\/+$/, '');
+    return trimSlashes(String(this.#context.cluster.server ?? '').replace(/^(?!\w+:\/\/)/, 'https://'));
   }
 
   async #connect() {

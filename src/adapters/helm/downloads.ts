@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import pLimit from 'p-limit';
+import { trimSlashes } from '../../model/address.ts';
 import { cached, once } from '../../model/data/collections.ts';
 import { getList, getText } from '../../model/data/json.ts';
 import { UserError } from '../../model/errors.ts';
@@ -20,7 +21,6 @@ export interface Access {
   repositories: Repository[];
 }
 
-const trimSlash = (url = '') => url.replace(/\/+$/, '');
 const aliasIn = (address: string) => /^(?:@|alias:)(.+)/.exec(address)?.[1];
 const registryOf = (address: string) => /^oci:\/\/([^/]+)/.exec(address)?.[1];
 
@@ -32,14 +32,14 @@ export const certificateFlags = ({ all }: Flags, cwd = '.'): string[] =>
 
 /** Where a chart is pulled from. The address is empty if the chart's own name is one. */
 function repositoryOf({ chart, repo }: Source, { flags, repositories }: Access): Repository {
-  const address = trimSlash(repo);
+  const address = trimSlashes(repo);
   const alias = aliasIn(address);
   const registry = registryOf(address || chart);
   const known = repositories.find(({ name, url }) => {
     if (alias) return name === alias;
-    return registry ? registryOf(url) === registry : trimSlash(url) === (address || chart);
+    return registry ? registryOf(url) === registry : trimSlashes(url) === (address || chart);
   });
-  const url = alias && known ? trimSlash(known.url) : address;
+  const url = alias && known ? trimSlashes(known.url) : address;
   return { ...known, url, flags: [...new Set([...flags, ...(known?.flags ?? [])])] };
 }
 
@@ -86,7 +86,7 @@ export class Downloads {
     const alias = aliasIn(url);
     const added = username || flags.some((flag) => flag.includes('-file=')) ? [] : await this.#added();
     const known = added.find((entry) =>
-      alias ? getText(entry, 'name') === alias : trimSlash(getText(entry, 'url')) === url,
+      alias ? getText(entry, 'name') === alias : trimSlashes(getText(entry, 'url')) === url,
     );
     if (alias && !known) throw new HelmError(`no repository named "${alias}" has been added with \`helm repo add\`.`);
     const name = getText(known, 'name') ?? 'source';

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
+import { trimSlashes } from '../../model/address.ts';
 import { digest } from '../../model/bytes.ts';
 import { messageOf, UserError } from '../../model/errors.ts';
 import { scratchPath } from '../system/cleanup.ts';
@@ -98,7 +99,7 @@ export async function provideHelm(
   mirror = 'https://get.helm.sh',
   platform = thisPlatform,
 ): Promise<Helm> {
-  const site = mirror.replace(/\/+$/, '');
+  const site = trimSlashes(mirror);
   if (onPath && isSupported(onPath.version) && (wanted === 'auto' || wanted === String(onPath.major))) return onPath;
   const version = (await tagFor(wanted, site)).replace(/^v/, '');
   if (!/^[\w.-]+$/.test(version) || !isSupported(version)) {
@@ -137,7 +138,7 @@ const PROGRAMS = {
 
 /** The one on PATH, or else a verified download. */
 export async function provideProgram(tool: keyof typeof PROGRAMS, mirror: string | undefined): Promise<string> {
-  const { version, stem, checksumsUrl, isZip } = PROGRAMS[tool](mirror?.replace(/\/+$/, ''));
+  const { version, stem, checksumsUrl, isZip } = PROGRAMS[tool](mirror && trimSlashes(mirror));
   const url = `${stem}_${thisPlatform.os}_${thisPlatform.arch}.${isZip ? 'zip' : 'tar.gz'}`;
   const member = executable(tool, thisPlatform);
   return findProgram(tool) ?? install({ tool, version, url, checksumsUrl, member }, thisPlatform);

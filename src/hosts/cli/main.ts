@@ -1,19 +1,17 @@
-import { sendDebugTo } from '../../adapters/system/debug.ts';
-import { describeError, UserError } from '../../model/errors.ts';
+import { UserError } from '../../model/errors.ts';
 import { type Flags, type FlagTable, flagTable, readFlags } from '../../model/helm-args.ts';
-import { visible } from '../../model/prose.ts';
 import { isChanged, type Report } from '../../model/report.ts';
 import type { Services } from '../../pipeline.ts';
 import { renderMarkdown } from '../../render/markdown.ts';
 import { renderTerminal } from '../../render/terminal.ts';
-import { Secrets } from '../../report/secrets.ts';
+import type { Secrets } from '../../report/secrets.ts';
 import { oneOf } from '../options.ts';
 import { access, accessFlags } from './access.ts';
 import { compareFlags, release, revision, rollback, rollbackFlags } from './compare.ts';
 import { HELP } from './help.ts';
 import { init, initFlags } from './init.ts';
 import { plan, planFlags } from './plan.ts';
-import { commonFlags, revealsPrivateText, servicesFor, usesColor } from './session.ts';
+import { commonFlags, errorText, secretsFor, servicesFor, usesColor } from './session.ts';
 import { upgrade, upgradeFlags } from './upgrade.ts';
 
 interface Command {
@@ -25,9 +23,9 @@ interface Command {
   isLocal?: boolean;
 }
 
-async function plugin(flags: Flags): Promise<string> {
+async function plugin(flags: Flags, services: Services): Promise<string> {
   if (flags.positionals[0] !== 'install') throw new UserError('Usage: helm-plan plugin install [--replace]');
-  return (await import('../plugin/install.ts')).installPlugin(flags.has('replace'));
+  return (await import('../plugin/install.ts')).installPlugin(await services.helm(), flags.has('replace'));
 }
 
 const commands = new Map<string, Command>([
@@ -87,17 +85,20 @@ async function execute(command: Command, flags: Flags, secrets: Secrets): Promis
 
 /** Returns the exit status. */
 export async function main(args: string[]): Promise<number> {
-  let secrets = new Secrets();
+  let secrets: Secrets | undefined;
   try {
     const parsed = parse(args);
-    if (parsed) secrets = new Secrets(revealsPrivateText(parsed[1]));
-    const print = (line: string) => process.stderr.write(`debug: ${visible(secrets.hide(line))}\n`);
-    sendDebugTo(parsed?.[1].has('debug') ? print : undefined);
-    const [output, status] = parsed ? await execute(...parsed, secrets) : [HELP, 0];
+    if (!parsed) {
+      process.stdout.write(HELP);
+      return 0;
+    }
+    const [command, flags] = parsed;
+    secrets = secretsFor(flags);
+    const [output, status] = await execute(command, flags, secrets);
     process.stdout.write(output);
     return status;
   } catch (error) {
-    process.stderr.write(`helm-plan: ${secrets.hide(describeError(error)).split('\n').map(visible).join('\n')}\n`);
+    process.stderr.write(`helm-plan: ${errorText(error, secrets)}\n`);
     return 1;
   }
 }

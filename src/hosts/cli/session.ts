@@ -4,12 +4,14 @@ import { Kubeconfig } from '../../adapters/cluster/kubeconfig.ts';
 import { Committed } from '../../adapters/git/committed.ts';
 import { Git } from '../../adapters/git/git.ts';
 import { findHelm, isSupported } from '../../adapters/helm/binary.ts';
+import { sendDebugTo } from '../../adapters/system/debug.ts';
 import { once } from '../../model/data/collections.ts';
-import { attempt, UserError } from '../../model/errors.ts';
+import { attempt, describeError, UserError } from '../../model/errors.ts';
 import { type Flags, flagTable } from '../../model/helm-args.ts';
 import { limits } from '../../model/limits.ts';
+import { visible } from '../../model/prose.ts';
 import type { Services } from '../../pipeline.ts';
-import type { Secrets } from '../../report/secrets.ts';
+import { Secrets } from '../../report/secrets.ts';
 import { splitList, wholeNumber } from '../options.ts';
 
 export const commonFlags = flagTable(
@@ -52,6 +54,17 @@ function kubeconfigFrom(flag: string | undefined, isOptional: boolean): Kubeconf
     'There is no kubeconfig. Set KUBECONFIG, or pass --kubeconfig none to compare with the base branch.',
   );
 }
+
+/** Sets up what a command hides, and its debug output. */
+export function secretsFor(flags: Flags): Secrets {
+  const secrets = new Secrets(revealsPrivateText(flags));
+  const print = (line: string) => process.stderr.write(`debug: ${visible(secrets.hide(line))}\n`);
+  sendDebugTo(flags.has('debug') ? print : undefined);
+  return secrets;
+}
+
+export const errorText = (error: unknown, secrets = new Secrets()): string =>
+  secrets.hide(describeError(error)).split('\n').map(visible).join('\n');
 
 /** What the flags that all commands share give to the engine. */
 export function servicesFor(flags: Flags, secrets: Secrets, isLocal = false): Services {
@@ -104,7 +117,7 @@ export async function committedAround(folders: string[]): Promise<Committed> {
 export const publicValuesOf = ({ all }: Flags): string[] => splitList(all('public-values').join());
 
 /** By default only a person at a terminal sees private text: a pipe, a file or a CI log may be read by anyone. */
-export function revealsPrivateText({ last, has }: Flags): boolean {
+function revealsPrivateText({ last, has }: Flags): boolean {
   if (last('reveal') !== undefined) return has('reveal');
   return process.stdout.isTTY === true && !CI_VARIABLES.some((name) => process.env[name]);
 }

@@ -1,6 +1,6 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { findHelm, runHelm } from '../../adapters/helm/binary.ts';
+import { type Helm, runHelm } from '../../adapters/helm/binary.ts';
 import { parseMap } from '../../adapters/helm/metadata.ts';
 import { inheritedEnv } from '../../adapters/system/process.ts';
 import { toYaml } from '../../model/data/yaml.ts';
@@ -32,9 +32,7 @@ function manifest(): string {
 }
 
 /** Copies this very program among helm's plugins, so that nothing is downloaded. Returns what to print. */
-export async function installPlugin(replace: boolean): Promise<string> {
-  const helm = await findHelm();
-  if (!helm) throw new UserError('helm is not installed, or not on PATH.');
+export async function installPlugin(helm: Helm, replace: boolean): Promise<string> {
   const folders = (await runHelm(helm.path, ['env', 'HELM_PLUGINS'], { env: inheritedEnv() }))
     .trim()
     .split(path.delimiter);

@@ -1,13 +1,11 @@
-import { sendDebugTo } from '../../adapters/system/debug.ts';
-import { describeError, UserError } from '../../model/errors.ts';
+import { UserError } from '../../model/errors.ts';
 import type { Flags } from '../../model/helm-args.ts';
-import { visible } from '../../model/prose.ts';
 import type { Report } from '../../model/report.ts';
 import { planUpgrade, type Services } from '../../pipeline.ts';
 import { DIFF_FORMATS, renderHelmDiff } from '../../render/helm-diff.ts';
-import { Secrets } from '../../report/secrets.ts';
+import type { Secrets } from '../../report/secrets.ts';
 import { release, revision, rollback } from '../cli/compare.ts';
-import { revealsPrivateText, servicesFor, usesColor } from '../cli/session.ts';
+import { errorText, secretsFor, servicesFor, usesColor } from '../cli/session.ts';
 import { committedFor, releaseFrom } from '../cli/upgrade.ts';
 import { oneOf } from '../options.ts';
 import { isOffline, readPluginFlags } from './flags.ts';
@@ -96,20 +94,17 @@ async function execute(given: Flags, secrets: Secrets): Promise<number> {
 
 /** `helm diff`. Returns the exit status. */
 export async function main(args: string[]): Promise<number> {
-  let secrets = new Secrets();
+  let secrets: Secrets | undefined;
   try {
     const flags = readPluginFlags(args);
     if (flags.has('help') || !flags.positionals.length || flags.positionals.join() === 'version') {
       process.stdout.write(flags.positionals.join() === 'version' ? `${DIFF_VERSION}\n` : HELP);
       return 0;
     }
-    secrets = new Secrets(revealsPrivateText(flags));
-    sendDebugTo(
-      flags.has('debug') ? (line) => process.stderr.write(`debug: ${visible(secrets.hide(line))}\n`) : undefined,
-    );
+    secrets = secretsFor(flags);
     return await execute(flags, secrets);
   } catch (error) {
-    process.stderr.write(`Error: ${secrets.hide(describeError(error)).split('\n').map(visible).join('\n')}\n`);
+    process.stderr.write(`Error: ${errorText(error, secrets)}\n`);
     // Ansible reads only standard output, and takes silence there for "no changes".
     if (!process.stdout.isTTY) process.stdout.write('No plan could be made.\n');
     return 1;

@@ -1,7 +1,7 @@
-import { get, getMap, getText, type JsonMap, type Maybe } from '../data/json.ts';
+import { getMap, getText, type JsonMap, type Maybe } from '../data/json.ts';
 import { at, type Path, stepInto } from '../data/path.ts';
 import { matchesName } from '../match.ts';
-import { groupOf, type Placed } from './manifest.ts';
+import { groupOf, hasLabelOrAnnotation, type Placed } from './manifest.ts';
 
 /** One entry of a HelmRelease's `driftDetection.ignore`. */
 export interface DriftIgnore {
@@ -58,7 +58,7 @@ function pointerTo(path: Path, body: JsonMap): string {
 
 /** Whether Flux's drift correction leaves a field alone. */
 export function isDriftIgnored(doc: Placed, path: Path, ignores: DriftIgnore[]): boolean {
-  if (['labels', 'annotations'].some((key) => get(doc.body, 'metadata', key, SWITCH) === 'disabled')) return true;
+  if (hasLabelOrAnnotation(doc.body, SWITCH, 'disabled')) return true;
   const pointer = `${pointerTo(path, doc.body)}/`;
   return ignores.some(
     ({ paths, target }) => isTarget(target, doc) && paths.some((ignored) => pointer.startsWith(`${ignored}/`)),

@@ -108,3 +108,7 @@ export function parseManifest(
       return cached(cache, key.length > 16_000 ? digest(key) : key, parse);
     });
 }
+
+/** Flux takes its switches from either. */
+export const hasLabelOrAnnotation = (body: Json, key: string, value: string): boolean =>
+  ['labels', 'annotations'].some((part) => get(body, 'metadata', part, key) === value);

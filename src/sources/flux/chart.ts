@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { parseValues } from '../../adapters/helm/chart.ts';
 import { scratchFile } from '../../adapters/system/cleanup.ts';
+import { trimSlashes } from '../../model/address.ts';
 import { get, getMap, getText, isMap, type JsonMap, type Maybe } from '../../model/data/json.ts';
 import { UserError } from '../../model/errors.ts';
 import { code } from '../../model/prose.ts';
@@ -29,7 +30,7 @@ export type Address = Pick<Release, 'chart' | 'repo' | 'version'> & Pick<FluxSet
 /** Where the chart lies, or why it cannot be had. `spec` is that of its source. */
 export function addressOf({ source, template }: ChartReference, spec: Maybe, walker: Walker): Address | string {
   const chart = getText(template, 'chart') ?? '';
-  const url = getText(spec, 'url')?.replace(/\/+$/, '');
+  const url = trimSlashes(getText(spec, 'url'));
   const generation = get(template, 'valuesFiles') ? 'generation' : undefined;
   if (source.kind === 'GitRepository' && isThisRepository(source, chart, walker)) {
     const stamp = template.reconcileStrategy === 'Revision' ? 'commit' : generation;

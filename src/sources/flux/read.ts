@@ -5,6 +5,7 @@ import { once } from '../../model/data/collections.ts';
 import { get } from '../../model/data/json.ts';
 import { forEachLeaf } from '../../model/data/path.ts';
 import type { Gap } from '../../model/gap.ts';
+import { hasLabelOrAnnotation } from '../../model/objects/manifest.ts';
 import type { Release } from '../../model/release.ts';
 import type { Entry } from '../flux.ts';
 import { placeKey } from '../select.ts';
@@ -51,9 +52,7 @@ function uninstalls(base: Side, head: Side): Release[] {
   const places = new Set(head.listed.map(({ release }) => placeKey(release)));
   return base.listed.flatMap(({ object, release }) => {
     if (places.has(placeKey(release))) return [];
-    const isKept = ['labels', 'annotations'].some(
-      (key) => get(object.body, 'metadata', key, 'kustomize.toolkit.fluxcd.io/prune') === 'disabled',
-    );
+    const isKept = hasLabelOrAnnotation(object.body, 'kustomize.toolkit.fluxcd.io/prune', 'disabled');
     const isDeleted = !isKept && get(object.body, 'spec', 'suspend') !== true && isPruned(object.owner, head);
     return isDeleted || head.objects.applied.has(idOf(object)) ? [{ ...release, uninstall: true }] : [];
   });

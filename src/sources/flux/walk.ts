@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import type { Tree } from '../../adapters/git/tree.ts';
 import { get, getList, getMap, getText, type Json, type JsonMap, type Maybe, toJson } from '../../model/data/json.ts';
 import { UserError } from '../../model/errors.ts';
+import { hasLabelOrAnnotation } from '../../model/objects/manifest.ts';
 import { markFor } from '../../model/values.ts';
 import type { Build } from './build.ts';
 import { type Applied, idOf, type Objects, type Owner, type Reference } from './objects.ts';
@@ -110,9 +111,7 @@ function apply(raw: JsonMap, owner: Owner, variables: Variables | undefined, inh
     if (variable?.isPrivate && variable.text) used.add(variable.text);
     return variable?.text ?? (variables?.isOpen ? markFor(name) : '');
   };
-  const isExempt = ['labels', 'annotations'].some(
-    (key) => get(raw, 'metadata', key, 'kustomize.toolkit.fluxcd.io/substitute') === 'disabled',
-  );
+  const isExempt = hasLabelOrAnnotation(raw, 'kustomize.toolkit.fluxcd.io/substitute', 'disabled');
   let body = raw;
   let problem: UserError | undefined;
   try {

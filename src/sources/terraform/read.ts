@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import type { Tree } from '../../adapters/git/tree.ts';
+import { trimSlashes } from '../../model/address.ts';
 import { decodeText, digest } from '../../model/bytes.ts';
 import { getList, getMap, getText, isMap, type Json, type JsonMap, parseJson, toJson } from '../../model/data/json.ts';
 import { FileError, UserError } from '../../model/errors.ts';
@@ -35,10 +36,10 @@ async function readPlan(tree: Tree, file: string): Promise<JsonMap> {
 
 function addressOf(resource: JsonMap, folder: string, tree: Tree): Pick<Release, 'chart' | 'repo'> {
   const chart = getText(resource, 'chart') ?? '';
-  const repository = getText(resource, 'repository')?.replace(/\/+$/, '');
+  const repository = trimSlashes(getText(resource, 'repository'));
   if (chart.includes('://')) return { chart };
-  if (repository?.startsWith('oci://')) return { chart: `${repository}/${chart}` };
-  if (repository?.includes('://')) return { chart, repo: repository };
+  if (repository.startsWith('oci://')) return { chart: `${repository}/${chart}` };
+  if (repository.includes('://')) return { chart, repo: repository };
   const given = repository && !chart.includes('/') ? `${repository}/${chart}` : chart;
   const local = posix.isAbsolute(given) ? posix.relative(tree.root, given) : posix.join(folder, given);
   const isLocal = /^[./]/.test(given) || tree.typeAt(local) !== undefined;

@@ -1,0 +1,1 @@
+export const trimSlashes = (address = ''): string => address.replace(/\/+$/, '');
