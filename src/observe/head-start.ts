@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import type { Cluster } from '../adapters/cluster/cluster.ts';
 import type { Engine } from '../adapters/engine.ts';
 import { startRender } from '../adapters/helm/render.ts';
@@ -20,6 +21,8 @@ export async function headStartOf(
 ): Promise<HeadStart | undefined> {
   if (!head || head.uninstall || head.flux || head.postRender || head.args.privileged.postRenderer) return undefined;
   if (head.keepValues.length || head.keepVersions) return undefined;
+  // Lets the connections to the cluster begin before the chart is read, which does not yield.
+  await setImmediate();
   const [source, helm] = await Promise.all([
     loadInput(head, engine.head, { decrypt: async () => undefined }),
     engine.helm(),
