@@ -29,11 +29,13 @@ async function shrink(file, text) {
 fs.rmSync('build', { recursive: true, force: true });
 execFileSync('node_modules/.bin/tsc', { stdio: 'inherit' });
 fs.rmSync('dist', { recursive: true, force: true });
-// @actions/core and @actions/github import undici for a proxy agent and a fetch that the action does not use (see
-// src/hosts/github/api.ts). Loading it took a sixth of a small plan's time, so a stand-in takes its place.
-// test/e2e/runner.test.mjs proves that the bundle works behind a proxy.
-const externals = { undici: './no-undici.cjs' };
-write('dist/action/no-undici.cjs', 'exports.ProxyAgent = class {};\n');
+// The libraries import these, the action does not use them (see src/hosts/github/api.ts), and loading them is slow.
+// Empty stand-ins take their place.
+const externals = { undici: './unused.cjs', '@octokit/plugin-rest-endpoint-methods': './unused.cjs' };
+write(
+  'dist/action/unused.cjs',
+  'exports.ProxyAgent = class {};\nexports.restEndpointMethods = exports.legacyRestEndpointMethods = () => {};\n',
+);
 for (const name of ['action', 'cli']) {
   // CommonJS loads faster.
   const options = { externals, esm: false, cache: false, quiet: true, target: 'es2022', license: 'licenses.txt' };

@@ -48,7 +48,8 @@ function fetchWith(seconds: number) {
 }
 
 export interface Api {
-  octokit: Octokit;
+  /** The bundle leaves out the table behind `rest`. */
+  octokit: Pick<Octokit, 'request' | 'paginate' | 'graphql'>;
   repo: { owner: string; repo: string };
   /**
    * Retries a whole step, reads included. A failed request may have arrived, so sending it again blindly could post a

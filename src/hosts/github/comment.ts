@@ -4,6 +4,10 @@ import type { Api } from './api.ts';
 import { statusOf, tolerate } from './failure.ts';
 import { formatMarker, type Marker, parseMarker, withoutMarker } from './marker.ts';
 
+const PULL = '/repos/{owner}/{repo}/pulls/{pull_number}';
+const COMMENTS = '/repos/{owner}/{repo}/issues/{issue_number}/comments';
+const COMMENT = '/repos/{owner}/{repo}/issues/comments/{comment_id}';
+
 interface Comment {
   id: number;
   url: string;
@@ -52,7 +56,7 @@ export class StickyComment {
 
   async #ours(): Promise<Comment[]> {
     const { octokit, repo } = this.#api;
-    const all = await octokit.paginate(octokit.rest.issues.listComments, {
+    const all = await octokit.paginate(`GET ${COMMENTS}`, {
       ...repo,
       issue_number: this.#number,
       per_page: 100,
@@ -68,7 +72,7 @@ export class StickyComment {
     const { octokit, repo, persist } = this.#api;
     await this.login();
     const [{ data: pull }, comments] = await Promise.all([
-      persist(() => octokit.rest.pulls.get({ ...repo, pull_number: this.#number })),
+      persist(() => octokit.request(`GET ${PULL}`, { ...repo, pull_number: this.#number })),
       persist(() => this.#ours()),
     ]);
     const newest = comments.toSorted((a, b) => a.marker.run - b.marker.run).at(-1);
@@ -97,9 +101,9 @@ export class StickyComment {
       ? `${formatMarker({ ...newer.marker, approvals })}\n${withoutMarker(newer.body)}`
       : `${formatMarker(marker)}\n${text}`;
     if (essence(body) !== essence(keeper.body))
-      await octokit.rest.issues.updateComment({ ...repo, comment_id: keeper.id, body });
+      await octokit.request(`PATCH ${COMMENT}`, { ...repo, comment_id: keeper.id, body });
     for (const { id } of extra) {
-      await octokit.rest.issues.deleteComment({ ...repo, comment_id: id }).catch(tolerate(404));
+      await octokit.request(`DELETE ${COMMENT}`, { ...repo, comment_id: id }).catch(tolerate(404));
     }
     return keeper.url;
   }
@@ -111,7 +115,7 @@ export class StickyComment {
     return persist(async () => {
       // A retry may come a minute later, when the pull request has moved on.
       if (!known) {
-        const { data: pull } = await octokit.rest.pulls.get({ ...repo, pull_number: this.#number });
+        const { data: pull } = await octokit.request(`GET ${PULL}`, { ...repo, pull_number: this.#number });
         if (pull.head.sha !== thread.head || pull.base.ref !== thread.baseBranch) return undefined;
       }
       const [first, ...rest] = known ?? (await this.#ours());
@@ -120,7 +124,7 @@ export class StickyComment {
       const url = first && (await this.#settle([first, ...rest], marker, text, role).catch(tolerate(404)));
       if (url) return url;
       const body = `${formatMarker(marker)}\n${text}`;
-      const { data } = await octokit.rest.issues.createComment({ ...repo, issue_number: this.#number, body });
+      const { data } = await octokit.request(`POST ${COMMENTS}`, { ...repo, issue_number: this.#number, body });
       // Another run may have found no comment at the same moment.
       const [oldest, ...others] = await this.#ours();
       return oldest && others.length ? this.#settle([oldest, ...others], marker, text, role) : data.html_url;

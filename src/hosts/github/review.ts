@@ -7,6 +7,7 @@ import type { Api } from './api.ts';
 import { tolerate } from './failure.ts';
 
 /** Each one notifies the reviewers. */
+const COMMENTS = '/repos/{owner}/{repo}/pulls/{pull_number}/comments';
 const MOST_COMMENTS = 10;
 
 /** Puts blocking findings on the changed lines that cause them, each once in the life of the pull request. */
@@ -26,9 +27,7 @@ export async function postReviewComments(
     .slice(0, MOST_COMMENTS);
   const target = { ...repo, pull_number: pull.number };
   const list = async () =>
-    (await octokit.paginate(octokit.rest.pulls.listReviewComments, { ...target, per_page: 100 })).map(
-      ({ body }) => body,
-    );
+    (await octokit.paginate(`GET ${COMMENTS}`, { ...target, per_page: 100 })).map(({ body }) => body);
 
   for (const finding of wanted) {
     const marker = `<!-- helm-plan-finding ${fingerprint(finding)} -->`;
@@ -43,7 +42,7 @@ export async function postReviewComments(
     await persist(async () => {
       if ((await list()).some((other) => other.startsWith(marker))) return;
       // GitHub refuses a line outside the diff. That finding still has its annotation.
-      await octokit.rest.pulls.createReviewComment({ ...target, ...place, body }).catch(tolerate(422));
+      await octokit.request(`POST ${COMMENTS}`, { ...target, ...place, body }).catch(tolerate(422));
     });
   }
 }
