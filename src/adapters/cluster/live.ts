@@ -21,18 +21,30 @@ const METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v
 const LIST_FROM = 4;
 const LEAST_PAGE = 200;
 const MOST_LISTED = 2000;
+/** Each release asks for these small objects of its namespace. From this many on, one list of all is tried first. */
+const ASKED_EVERYWHERE = { resources: ['namespaces', 'resourcequotas'], from: 5, most: 500 };
+
+/** The items of a list lack their type. */
+const itemsOf = (list: JsonMap, { apiVersion, kind }: KindInfo): JsonMap[] =>
+  getList(list, 'items')
+    .filter(isMap)
+    .map((item) => ({ apiVersion, kind, ...item }));
 
 /** Reads the live objects of releases. */
 export class LiveReader {
   readonly #client: Client;
   /** Releases that share a namespace share its lists, for as long as memory is not needed. */
   readonly #lists = new Map<string, WeakRef<Promise<Map<string, JsonMap>>>>();
+  readonly #timesAsked = new Map<string, number>();
+  readonly #everywhere = new Map<string, Promise<JsonMap[] | 'unknown'>>();
 
   constructor(client: Client) {
     this.#client = client;
   }
 
   async get(kind: KindInfo, namespace: string | undefined, name: string, part?: 'metadata'): Promise<Live> {
+    const all = await this.#inAllNamespaces(kind, namespace);
+    if (all) return all.find((item) => getText(item, 'metadata', 'name') === name) ?? 'absent';
     // From the server's cache, which spares it decoding the whole object.
     const query = part ? '?resourceVersion=0' : '';
     const reply = await this.#client.get(objectRoute(kind, namespace, name) + query, part && METADATA_ONLY);
@@ -43,10 +55,25 @@ export class LiveReader {
 
   /** Every object of a kind. `unknown` if they may not be listed, or are too many to be worth it. */
   async all(kind: KindInfo, namespace: string | undefined): Promise<JsonMap[] | 'unknown'> {
-    const reply = await this.#client.get(`${objectRoute(kind, namespace)}?limit=${MOST_LISTED}`);
+    return (await this.#inAllNamespaces(kind, namespace)) ?? this.#listAll(kind, namespace, MOST_LISTED);
+  }
+
+  async #listAll(kind: KindInfo, namespace: string | undefined, most: number): Promise<JsonMap[] | 'unknown'> {
+    const reply = await this.#client.get(`${objectRoute(kind, namespace)}?limit=${most}`);
     if (reply.status === 403 || reply.status === 404) return 'unknown';
     const list = this.#client.expect(reply);
-    return getText(list, 'metadata', 'continue') ? 'unknown' : getList(list, 'items').filter(isMap);
+    return getText(list, 'metadata', 'continue') ? 'unknown' : itemsOf(list, kind);
+  }
+
+  /** The objects of one namespace, out of a list that all releases share. Undefined if there is none. */
+  async #inAllNamespaces(kind: KindInfo, namespace: string | undefined): Promise<JsonMap[] | undefined> {
+    const { resources, from, most } = ASKED_EVERYWHERE;
+    if (kind.apiVersion !== 'v1' || !resources.includes(kind.resource)) return undefined;
+    const times = (this.#timesAsked.get(kind.resource) ?? 0) + 1;
+    this.#timesAsked.set(kind.resource, times);
+    if (times < from) return undefined;
+    const all = await cached(this.#everywhere, kind.resource, () => this.#listAll(kind, undefined, most));
+    return all === 'unknown' ? undefined : all.filter((item) => getText(item, 'metadata', 'namespace') === namespace);
   }
 
   /** One page of the objects that any release manages. What is not on it is asked for by name. */
@@ -58,9 +85,8 @@ export class LiveReader {
     const route = `${objectRoute(kind, namespace)}?${new URLSearchParams(query)}`;
     return weaklyCached(this.#lists, route, async () => {
       const reply = await this.#client.get(route);
-      const items = reply.status === 403 ? [] : getList(this.#client.expect(reply), 'items').filter(isMap);
-      const type = { apiVersion: kind.apiVersion, kind: kind.kind };
-      return new Map(items.map((item) => [getText(item, 'metadata', 'name') ?? '', { ...type, ...item }]));
+      const items = reply.status === 403 ? [] : itemsOf(this.#client.expect(reply), kind);
+      return new Map(items.map((item) => [getText(item, 'metadata', 'name') ?? '', item]));
     });
   }
 

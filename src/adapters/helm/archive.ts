@@ -64,7 +64,8 @@ async function pack(chart: Chart, { hasCanary, shiftsClock, isWhole, codeInValue
   ];
   const canary = hasCanary ? [entryOf('chart/templates/helm-plan-canary.yaml', Buffer.from(CANARY_TEMPLATE))] : [];
   const tar = Buffer.concat(await packTar([...entriesOf(chart, 'chart'), ...canary], { concurrency: 1 }).toArray());
-  return { bytes: gzipSync(tar, { level: 0 }), schemas };
+  // Not compressed, and in one piece.
+  return { bytes: gzipSync(tar, { level: 0, chunkSize: tar.length + 4096 }), schemas };
 }
 
 const archives = new WeakMap<Chart, Map<string, Promise<Archive>>>();
