@@ -1,1 +1,0 @@
-exports.ProxyAgent = class {};

@@ -1,0 +1,2 @@
+exports.ProxyAgent = class {};
+exports.restEndpointMethods = exports.legacyRestEndpointMethods = () => {};
