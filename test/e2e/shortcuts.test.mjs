@@ -68,17 +68,27 @@ describe.concurrent.each(helms)('Helm %i', (helm) => {
     expect(fails).toBe(helm === 4);
   });
 
-  test('what one template looks up and passes on through the values stays hidden in another', async () => {
-    const base = {
-      ...web,
-      'charts/web/templates/_keep.tpl': '{{ define "keep" }}{{ $_ := set .root.Values "found" .value }}{{ end }}',
-      [template('zz')]:
-        '{{ include "keep" (dict "root" $ "value" (dig "data" "a" "" (lookup "v1" "ConfigMap" .Release.Namespace "outside"))) }}',
-    };
+  const found = '(dig "data" "a" "" (lookup "v1" "ConfigMap" .Release.Namespace "outside"))';
+
+  test.each([
+    [
+      'passed on through the values',
+      {
+        'charts/web/templates/_keep.tpl': '{{ define "keep" }}{{ $_ := set .root.Values "found" .value }}{{ end }}',
+        [template('zz')]: `{{ include "keep" (dict "root" $ "value" ${found}) }}`,
+      },
+      '{{ .Values.found }}',
+    ],
+    [
+      'in a helper file that is included by its path',
+      { 'charts/web/templates/_part.tpl': `{{ ${found} }}` },
+      'x{{ include (print $.Template.BasePath "/_part.tpl") . }}',
+    ],
+  ])('a lookup stays hidden when it is %s', async (_, files, a) => {
     const pr = await scenario({
       helm,
-      base,
-      head: { [template('shown')]: configMap('shown', { a: '{{ .Values.found }}' }) },
+      base: { ...web, ...files },
+      head: { [template('shown')]: configMap('shown', { a }) },
     });
     const outside = object('v1', 'ConfigMap', 'outside', { data: { a: 'quiet-harbour-lamp' } });
     await cluster.must('POST', `/api/v1/namespaces/${pr.ns}/configmaps`, parse(outside));

@@ -1,6 +1,6 @@
 import { cached, groupBy } from '../../model/data/collections.ts';
 import { type Chart, usesOf } from './chart.ts';
-import { codeByFile } from './template-code.ts';
+import { actionsIn, codeByFile } from './template-code.ts';
 
 /** A template file, a named template, or all the code in values and other files, which `tpl` may run. */
 interface Unit {
@@ -10,21 +10,34 @@ interface Unit {
 }
 
 const DATA = '(data)';
-const DEFINITION = /(?=\b(?:define|block)\s+")/;
+const DEFINITION = /(?=\b(?:define|block)\s+["`])/;
 /** `include "name"`, or `include (print $.Template.BasePath "/file.yaml")`. */
 const NAMED_CALL =
   /\b(?:include|template)\s+(?:\\?"[^"%]*"|\(\s*printf?\s+(?:\$?\.Template\.BasePath\s+"[^"%]+"|"%s[^"%]+"\s+\$?\.Template\.BasePath)\s*\))/g;
 const STRING = /"(?:[^"\\\n]|\\.)*"/g;
+
+function outsideDefinitions(code: string): string {
+  let outside = '';
+  let depth = 0;
+  for (const action of actionsIn(code)) {
+    const keyword = /^[-\s]*(define|block|if|range|with|end)\b/.exec(action)?.[1];
+    if (!depth && keyword !== 'define') outside += action;
+    else if (keyword) depth += keyword === 'end' ? -1 : 1;
+  }
+  return outside;
+}
 
 function unitsOf(chart: Chart, prefix: string): Unit[] {
   const own = codeByFile(chart).flatMap(([file, code]): Unit[] => {
     if (!file.startsWith('templates/')) return [{ name: DATA, code }];
     // A definition is taken to run up to the next, which errs on the safe side.
     const definitions = code.split(DEFINITION).flatMap((part) => {
-      const name = /^(?:define|block)\s+"([^"]*)"/.exec(part)?.[1];
+      const name = /^(?:define|block)\s+["`]([^"`]*)/.exec(part)?.[1];
       return name === undefined ? [] : [{ name, code: part }];
     });
-    return /(^|\/)_[^/]*$/.test(file) ? definitions : [...definitions, { name: `${prefix}${file}`, code }];
+    // Helm prints no file whose name starts with `_`, but a template can include one by its path.
+    const isHelper = /\/_[^/]*$/.test(file);
+    return [...definitions, { name: `${prefix}${file}`, code: isHelper ? outsideDefinitions(code) : code }];
   });
   return [...own, ...usesOf(chart).flatMap((use) => unitsOf(use.chart, `${prefix}charts/${use.key}/`))];
 }
@@ -53,7 +66,7 @@ export class CallGraph {
   }
 
   #findCallees(code: string): string[] | 'any' {
-    const outsideStrings = code.replace(NAMED_CALL, '').replace(STRING, '""');
+    const outsideStrings = code.replace(NAMED_CALL, '').replace(STRING, (text) => (text.includes('{{') ? text : '""'));
     if (/(?<![\w.$])(include|template)\b/.test(outsideStrings)) return 'any';
     const named = [...new Set(code.split(/\\?["`]/))].flatMap((text) => this.#namedBy(text));
     return /(?<![\w.$])tpl\b/.test(outsideStrings) ? [DATA, ...named] : named;

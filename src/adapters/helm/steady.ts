@@ -1,6 +1,7 @@
 import { cached } from '../../model/data/collections.ts';
 import { type CallGraph, callGraphOf } from './call-graph.ts';
 import type { Chart } from './chart.ts';
+import { actionsIn } from './template-code.ts';
 import { readsContext, varies } from './traits.ts';
 
 /*
@@ -55,7 +56,8 @@ export function dependsOnContext(chart: Chart, codeInValues: string, source: str
 
 /** An action that prints a checksum and does nothing else: no variable keeps it, and no branch depends on it. */
 const printsDigest = (action: string) =>
-  /\|\s*sha256sum(\s*\|\s*quote)?\s*-?$/.test(action) && !/^[-\s]*(if|else|with|range|template|block)\b|=/.test(action);
+  /\|\s*sha256sum(\s*\|\s*quote)?\s*-?\}\}$/.test(action) &&
+  !/^[-\s]*(if|else|with|range|template|block)\b|=/.test(action);
 
 /** How much of a template's output can depend on what the cluster holds, or differ between two renders. */
 export type Variation = 'none' | 'digests' | 'any';
@@ -67,9 +69,8 @@ export function variationOf(chart: Chart, codeInValues: string, source: string):
   const code = graph.codeOfFile(path);
   if (!varying || code === undefined) return 'any';
   if (!varying.has(path)) return 'none';
-  const rest = code
-    .split('}}')
+  const rest = actionsIn(code)
     .filter((action) => !printsDigest(action))
-    .join('}}');
+    .join('');
   return varies(rest) || graph.calls(rest, varying) ? 'any' : 'digests';
 }

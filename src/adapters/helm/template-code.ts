@@ -34,6 +34,16 @@ function codeIn(text: string): string {
   return [...parts, ...inDocuments].join('');
 }
 
+/** Each with its closing braces. */
+export function actionsIn(code: string): string[] {
+  const actions = [''];
+  for (const [token] of code.matchAll(new RegExp(TOKEN, 'gy'))) {
+    actions[actions.length - 1] += token;
+    if (token === '}}') actions.push('');
+  }
+  return actions;
+}
+
 /** Matches the calls of some functions, given as a regular expression. */
 export const callsOf = (names: string, flags = '') => new RegExp(`(?<![\\w.$"-])(?:${names})(?![\\w"-])`, flags);
 
