@@ -54,6 +54,13 @@ describe('a template is steady only if nothing that varies can reach it', () => 
     ],
     ['{{ include "raw" . }}', { 'templates/_raw.tpl': '{{ define `raw` }}{{ uuidv4 }}{{ end }}' }],
     ['{{ tpl "{{ include .Values.helper . }}" . }}'],
+    ...[
+      '{{ block "b" . }}{{ end }}{{ uuidv4 }}',
+      '{{ block "b" . }}{{ uuidv4 }}{{ end }}',
+      '{{ if eq .Values.block "x" }}{{ else if .a }}{{ else with .b }}{{ end }}{{ uuidv4 }}',
+      '{{ print "please define " .a }}{{ uuidv4 }}',
+      '{{- range .a -}}{{- /* {{ end }} */ -}}{{ "}}end" }}{{- end -}}{{ .end }}{{ uuidv4 }}',
+    ].map((body) => ['{{ include "a" . }}', { 'templates/_a.tpl': `{{ define "a" }}${body}{{ end }}` }]),
     ['{{ include "url" . | sha256sum | trunc 8 }}'],
     ['{{ $sum := print "}}" (include "url" .) | sha256sum }}{{ $sum | upper }}'],
     ['{{ $sum := include "url" . | sha256sum }}{{ $sum | upper }}'],

@@ -10,35 +10,38 @@ interface Unit {
 }
 
 const DATA = '(data)';
-const DEFINITION = /(?=\b(?:define|block)\s+["`])/;
+const OPENING = /^[-\s]*(?:(define|block)\s*["`]([^"`]*)|(?:if|range|with)\b)/;
+const END = /^[-\s]*end\b/;
 /** `include "name"`, or `include (print $.Template.BasePath "/file.yaml")`. */
 const NAMED_CALL =
   /\b(?:include|template)\s+(?:\\?"[^"%]*"|\(\s*printf?\s+(?:\$?\.Template\.BasePath\s+"[^"%]+"|"%s[^"%]+"\s+\$?\.Template\.BasePath)\s*\))/g;
 const STRING = /"(?:[^"\\\n]|\\.)*"/g;
 
-function outsideDefinitions(code: string): string {
-  let outside = '';
-  let depth = 0;
+/** A file's own code, and its named templates. A `block` is both: it is defined, and runs where it stands. */
+function unitsInFile(path: string, code: string): Unit[] {
+  const file = { name: path, code: '' };
+  const units = [file];
+  /** For each open action, the unit that was being read before it. */
+  const open: Unit[] = [];
+  let current = file;
   for (const action of actionsIn(code)) {
-    const keyword = /^[-\s]*(define|block|if|range|with|end)\b/.exec(action)?.[1];
-    if (!depth && keyword !== 'define') outside += action;
-    else if (keyword) depth += keyword === 'end' ? -1 : 1;
+    const [opening, keyword, name = ''] = OPENING.exec(action) ?? [];
+    if (keyword !== 'define') current.code += action;
+    if (opening) open.push(current);
+    if (keyword) {
+      current = { name, code: '' };
+      units.push(current);
+    }
+    if (END.test(action)) current = open.pop() ?? file;
   }
-  return outside;
+  return units;
 }
 
 function unitsOf(chart: Chart, prefix: string): Unit[] {
-  const own = codeByFile(chart).flatMap(([file, code]): Unit[] => {
-    if (!file.startsWith('templates/')) return [{ name: DATA, code }];
-    // A definition is taken to run up to the next, which errs on the safe side.
-    const definitions = code.split(DEFINITION).flatMap((part) => {
-      const name = /^(?:define|block)\s+["`]([^"`]*)/.exec(part)?.[1];
-      return name === undefined ? [] : [{ name, code: part }];
-    });
-    // Helm prints no file whose name starts with `_`, but a template can include one by its path.
-    const isHelper = /\/_[^/]*$/.test(file);
-    return [...definitions, { name: `${prefix}${file}`, code: isHelper ? outsideDefinitions(code) : code }];
-  });
+  // Helm prints no file whose name starts with `_`, but a template can include one by its path.
+  const own = codeByFile(chart).flatMap(([file, code]) =>
+    file.startsWith('templates/') ? unitsInFile(prefix + file, code) : { name: DATA, code },
+  );
   return [...own, ...usesOf(chart).flatMap((use) => unitsOf(use.chart, `${prefix}charts/${use.key}/`))];
 }
 

@@ -23,15 +23,14 @@ function forEachToken(text: string, visit: (token: string, at: number) => void):
 }
 
 function codeIn(text: string): string {
-  const parts: string[] = [];
-  const inDocuments: string[] = [];
+  let code = '';
   forEachToken(text, (token) => {
     const isDocument = token.length > DOCUMENT_LENGTH && token.startsWith('`');
     // Of a document, only its own actions can run.
-    if (isDocument) inDocuments.push(codeIn(token.slice(1, -1)));
-    if (!isComment(token)) parts.push(isDocument ? '``' : token);
+    if (isDocument) code += `\`${codeIn(token.slice(1, -1))}\``;
+    else if (!isComment(token)) code += token;
   });
-  return [...parts, ...inDocuments].join('');
+  return code;
 }
 
 /** Each with its closing braces. */
