@@ -15,6 +15,8 @@ interface Listing {
   resources?: Json[];
 }
 
+const kindOf = (entry: Json) => getText(entry, 'responseKind', 'kind') ?? '';
+
 /** A part of what a cluster serves. */
 export interface Excerpt {
   kinds: ReadonlySet<string>;
@@ -24,13 +26,12 @@ export interface Excerpt {
 
 function partOf(listing: Listing, { kinds, queries }: Excerpt): Listing[] {
   if (queries.some((query) => `${query}/`.startsWith(`${listing.apiVersion}/`))) return [listing];
-  const resources = listing.resources?.filter((entry) => kinds.has(getText(entry, 'responseKind', 'kind') ?? ''));
+  const resources = listing.resources?.filter((entry) => kinds.has(kindOf(entry)));
   return resources?.length ? [{ ...listing, resources }] : [];
 }
 
 /** What gives helm its capabilities and its mapping. It writes each entry to its cache and reads it back, which is slow. */
 function essenceOf(entry: Json): JsonMap {
-  const kindOf = (part: Json) => get(part, 'responseKind', 'kind');
   const subresources = getList(entry, 'subresources').filter((part) => kindOf(part) !== kindOf(entry));
   return { ...buildMap(['resource', 'responseKind', 'scope'], (key) => get(entry, key)), subresources };
 }
@@ -40,13 +41,11 @@ const versionOf = (apiVersion: string) => apiVersion.slice(apiVersion.indexOf('/
 
 function resourceEntry({ apiVersion, kind, resource, namespaced, hasStatus }: KindInfo): JsonMap {
   const responseKind = { group: groupOf(apiVersion), version: versionOf(apiVersion), kind };
-  const subresources = hasStatus ? [{ subresource: 'status', responseKind, verbs: ['get'] }] : [];
+  const subresources = hasStatus ? [{ subresource: 'status', responseKind }] : [];
   return {
     resource,
     responseKind,
     scope: namespaced ? 'Namespaced' : 'Cluster',
-    singularResource: '',
-    verbs: ['get', 'list'],
     subresources,
   };
 }
@@ -100,13 +99,12 @@ export class Discovery {
       if (resources) this.#capabilities.add(apiVersion);
       for (const entry of resources ?? []) {
         const resource = getText(entry, 'resource') ?? '';
-        const kind = getText(entry, 'responseKind', 'kind') ?? '';
+        const kind = kindOf(entry);
         const subresources = getList(entry, 'subresources');
         const hasStatus = subresources.some((sub) => get(sub, 'subresource') === 'status');
         const info = { apiVersion, kind, resource, namespaced: get(entry, 'scope') === 'Namespaced', hasStatus };
         if (!resource.includes('/')) this.#kinds.set(typeOf(info), info);
-        for (const part of [entry, ...subresources])
-          this.#capabilities.add(`${apiVersion}/${getText(part, 'responseKind', 'kind')}`);
+        for (const part of [entry, ...subresources]) this.#capabilities.add(`${apiVersion}/${kindOf(part)}`);
       }
     }
   }
@@ -157,7 +155,7 @@ export class Discovery {
       .find((listing) => listing.apiVersion === apiVersion)
       ?.resources?.map((entry) => ({
         name: get(entry, 'resource'),
-        kind: get(entry, 'responseKind', 'kind'),
+        kind: kindOf(entry),
         namespaced: get(entry, 'scope') === 'Namespaced',
       }));
     return (

@@ -9,6 +9,9 @@ interface Unit {
   code: string;
 }
 
+/** Whether a unit's own code does something. */
+export type Does = (code: string) => boolean;
+
 const DATA = '(data)';
 const OPENING = /^[-\s]*(?:(define|block)\s*["`]([^"`]*)|(?:if|range|with)\b)/;
 const END = /^[-\s]*end\b/;
@@ -53,6 +56,7 @@ export class CallGraph {
   readonly #codeByName: Map<string, string>;
   readonly #filesByLastPart: Map<string, string[]>;
   readonly #callees = new Map<string, string[] | 'any'>();
+  readonly #reached = new Map<Does, Set<string>>();
 
   constructor(chart: Chart, codeInValues: string) {
     this.#units = [...unitsOf(chart, '/'), { name: DATA, code: codeInValues }];
@@ -82,7 +86,11 @@ export class CallGraph {
   }
 
   /** The names of the units that do something, or may run one that does. */
-  reaching(does: (code: string) => boolean): Set<string> {
+  reaching(does: Does): ReadonlySet<string> {
+    return cached(this.#reached, does, () => this.#findReaching(does));
+  }
+
+  #findReaching(does: Does): Set<string> {
     const found = new Set(this.#units.filter(({ code }) => does(code)).map(({ name }) => name));
     for (let known = 0; known < found.size; ) {
       known = found.size;

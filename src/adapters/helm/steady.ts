@@ -1,5 +1,4 @@
-import { cached } from '../../model/data/collections.ts';
-import { type CallGraph, callGraphOf } from './call-graph.ts';
+import { type CallGraph, callGraphOf, type Does } from './call-graph.ts';
 import type { Chart } from './chart.ts';
 import { actionsIn } from './template-code.ts';
 import { readsContext, varies } from './traits.ts';
@@ -24,22 +23,11 @@ function isLocal(call: string, variable: string, code: string): boolean {
 const writesSharedMap = (code: string) =>
   [...code.matchAll(WRITES_MAP)].some(([, call = '', target = '']) => !isLocal(call, target, code));
 
-type Does = (code: string) => boolean;
-
-const known = new WeakMap<CallGraph, Map<Does, Set<string>>>();
-
-const reaching = (graph: CallGraph, does: Does) =>
-  cached(
-    cached(known, graph, () => new Map()),
-    does,
-    () => graph.reaching(does),
-  );
-
 /** The units whose output may depend on something that code does. Undefined: all of them. */
-function affectedBy(graph: CallGraph, does: Does): Set<string> | undefined {
-  const affected = reaching(graph, does);
+function affectedBy(graph: CallGraph, does: Does): ReadonlySet<string> | undefined {
+  const affected = graph.reaching(does);
   // What one template writes into the values, all later ones can read.
-  const isPassedOn = [...affected].some((name) => reaching(graph, writesSharedMap).has(name));
+  const isPassedOn = [...affected].some((name) => graph.reaching(writesSharedMap).has(name));
   return isPassedOn ? undefined : affected;
 }
 

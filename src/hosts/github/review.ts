@@ -6,8 +6,8 @@ import { icons } from '../../render/findings.ts';
 import type { Api } from './api.ts';
 import { tolerate } from './failure.ts';
 
-/** Each one notifies the reviewers. */
 const COMMENTS = '/repos/{owner}/{repo}/pulls/{pull_number}/comments';
+/** Each one notifies the reviewers. */
 const MOST_COMMENTS = 10;
 
 /** Puts blocking findings on the changed lines that cause them, each once in the life of the pull request. */
