@@ -5,6 +5,9 @@ import { root, toolPath } from '../../scripts/tools.mjs';
 import { BOT, startGitHub, TOKEN } from './github.mjs';
 import { exec, readTree, succeed, writeTree } from './system.mjs';
 
+/** The runner's random delimiters can have a group of four digits that a test would take for a leaked PIN. */
+const DELIMITER = /ghadelimiter_[\da-f-]{36}|^::(stop-commands::[\da-f-]{36}|[\da-f-]{36}::)$/gm;
+
 const identity = [
   '-c',
   'user.name=test',
@@ -137,7 +140,9 @@ export async function openPullRequest(folder, base, { action = root, fork = fals
       ...{ code, milliseconds, outputs, report, job, ...texts },
       release: report?.releases[0],
       findings: report ? [...report.findings, ...report.releases.flatMap((release) => release.findings)] : [],
-      published: [...Object.values(texts), read(outputs['report-file']), read(at('output'))].join('\n'),
+      published: [...Object.values(texts), read(outputs['report-file']), read(at('output'))]
+        .join('\n')
+        .replace(DELIMITER, ''),
       workspace: { before, after: readTree(at('workspace')) },
       leftBehind: Object.values({ ...readTree(at('temp')), ...readTree(at('home')) }).join('\n'),
     };
