@@ -3,6 +3,8 @@ import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { chartFromFiles } from '../../src/adapters/helm/chart.ts';
 import { variationOf } from '../../src/adapters/helm/steady.ts';
+import { parseAroundBlocks } from '../../src/model/data/literal-blocks.ts';
+import { parseYaml } from '../../src/model/data/yaml.ts';
 import { parseManifest } from '../../src/model/objects/manifest.ts';
 import { cutSchemas, restoreSchemas } from '../../src/model/objects/schema-text.ts';
 import { chartFile, crd } from '../support/charts.mjs';
@@ -110,4 +112,57 @@ test('a CRD reads the same with its schema cut out and parsed later', async () =
     expect(bodyOf(true)).toBe(bodyOf(false));
   };
   await fc.assert(fc.property(fc.array(text), styles, check), { seed: 1, numRuns: 400 });
+});
+
+describe('a deployed manifest reads the same with its literal blocks cut out', () => {
+  const long = 'word '.repeat(110);
+  const documentOf = (body) => `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n${body}`;
+  const read = (text, isDeployed) => parseManifest(text, 'a', undefined, isDeployed);
+  const isQuick = (text) => parseAroundBlocks(text, (rest) => parseYaml(rest, 'a')) !== undefined;
+
+  test.for([
+    ['clipped', `data:\n  a: |\n    ${long}\n\n      b\n     \n  \n\n  c: d\n`, true],
+    ['stripped, in a list', `data:\n- a: |-\n    ${long}\n    b: |\n      ${long}\n  c: d\n`, true],
+    ['a header in a comment', `data: # was: |-\n  a: ${long}\n`, false],
+    ['a header in a string', `data:\n  a: "b: |\n    ${long}"\n  c: "d"\n`, false],
+    ['a header in a folded block', `data:\n  a: >\n    b: |\n      ${long}\n`, false],
+    ['an empty block before a sibling', `data:\n  a: |\n  b: ${long}\n`, false],
+    ['a repeated key', `data:\n  a: |\n    ${long}\n  a: b\n`, false],
+  ])('%s', ([, body, quick]) => {
+    expect(read(documentOf(body), true)).toEqual(read(documentOf(body), false));
+    expect(isQuick(body)).toBe(quick);
+  });
+
+  test('lines in any order', () => {
+    const content = fc.constantFrom(
+      long,
+      `k: ${long}`,
+      '',
+      '\t',
+      'é 🙂',
+      '# c: |',
+      '"',
+      "q: '",
+      '- e: |',
+      'f: >',
+      'g:',
+    );
+    const header = fc.constantFrom('a: |', 'b: |-', 'c: |+', 'd: |2', 'h: &x |', 'i: *x', 'j: | # k');
+    const line = fc.tuple(fc.constantFrom(0, 1, 2, 2, 4, 4, 4, 5, 6), fc.oneof(content, content, header));
+    let quick = 0;
+    const check = (first, lines) => {
+      const rest = lines.map(([indent, text]) => `${' '.repeat(indent)}${text}\n`).join('');
+      const text = documentOf(`data:\n  ${first}\n    ${long}\n${rest}`);
+      let expected;
+      try {
+        expected = read(text, false);
+      } catch {
+        fc.pre(false);
+      }
+      expect(read(text, true)).toEqual(expected);
+      if (isQuick(text)) quick++;
+    };
+    fc.assert(fc.property(header, fc.array(line, { maxLength: 6 }), check), { seed: 1, numRuns: 2000 });
+    expect(quick).toBeGreaterThan(300);
+  });
 });

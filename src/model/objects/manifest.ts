@@ -1,6 +1,7 @@
 import { digest } from '../bytes.ts';
 import { cached, once } from '../data/collections.ts';
 import { get, getList, getMap, getText, isMap, type Json, type JsonMap } from '../data/json.ts';
+import { parseAroundBlocks } from '../data/literal-blocks.ts';
 import { parseYaml } from '../data/yaml.ts';
 import { FileError } from '../errors.ts';
 import { CUT_KEY, cutSchemas } from './schema-text.ts';
@@ -64,6 +65,12 @@ function parseDocument(text: string, source: string): Doc[] {
   return parseYaml(text, source, { onDuplicate }).flatMap((body) => toDocs(body, source, duplicateKey));
 }
 
+function parseDeployed(text: string, source: string): Doc[] {
+  const quickly = () =>
+    parseAroundBlocks(text, (rest) => parseYaml(rest, source))?.flatMap((body) => toDocs(body, source));
+  return parseLazily(text, source) ?? quickly() ?? parseDocument(text, source);
+}
+
 /** A CRD whose schemas are parsed only when they are read. Undefined for any other document. */
 function parseLazily(text: string, source: string): Doc[] | undefined {
   const schemas: string[] = [];
@@ -104,7 +111,7 @@ export function parseManifest(
         /[|>]\d?\+/.test(text) || !part.endsWith('\n\n')
           ? text
           : text.slice(0, text.indexOf('\n', text.trimEnd().length) + 1);
-      const parse = () => (isDeployed ? parseLazily(text, current) : undefined) ?? parseDocument(text, current);
+      const parse = () => (isDeployed ? parseDeployed : parseDocument)(text, current);
       return cached(cache, key.length > 16_000 ? digest(key) : key, parse);
     });
 }
