@@ -12,7 +12,7 @@ import {
 } from '../model/data/json.ts';
 import { identityField, type Path, stepInto, stepTo } from '../model/data/path.ts';
 import { isPublicValue } from '../model/privacy/public-types.ts';
-import { standsAlone, wordsIn } from '../model/privacy/words.ts';
+import { IN_WORDS, standsAlone, unicodePattern, wordsIn } from '../model/privacy/words.ts';
 
 function otherCharacter(character: string): string {
   if (/\d/.test(character)) return String((Number(character) % 9) + 1);
@@ -61,12 +61,12 @@ function disguiseTemplated(text: string, { variables = [], isPublicWord }: Rules
   return text.replace(/\S+/g, (piece, at) => (isPublic(piece) ? result.slice(at, at + piece.length) : scramble(piece)));
 }
 
+const escapeOrWord = unicodePattern(String.raw`\\.|[${IN_WORDS}]+`);
+
 /** Scrambles the words of a manifest that are not public. Escapes and the names of templates stay. */
 export const disguiseWords = (manifest: string, isPublicWord: Rules['isPublicWord']): string =>
   manifest.replace(/^(?!# Source: ).*/gm, (line) =>
-    line.replace(/\\.|[\p{L}\p{M}\p{N}]+/gu, (word) =>
-      word.startsWith('\\') || isPublicWord(word) ? word : scramble(word),
-    ),
+    line.replace(escapeOrWord(), (word) => (word.startsWith('\\') || isPublicWord(word) ? word : scramble(word))),
   );
 
 /** Keeps the lines that are committed, and scrambles the others. */

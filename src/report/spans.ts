@@ -1,9 +1,9 @@
 import { align } from '../model/data/align.ts';
-import { type Span, wordsIn } from '../model/privacy/words.ts';
+import { IN_WORDS, type Span, unicodePattern, wordsIn } from '../model/privacy/words.ts';
 import { GENERATED, HIDDEN } from '../model/prose.ts';
 import type { Shown } from '../model/report.ts';
 
-const TOKEN = /\((?:generated|hidden)\)|[\p{L}\p{M}\p{N}]+|[\s\S]/gu;
+const tokenPattern = unicodePattern(String.raw`\((?:generated|hidden)\)|[${IN_WORDS}]+|[\s\S]`);
 
 /** In order, and joined where they touch. */
 function merged(spans: Span[]): Span[] {
@@ -74,8 +74,8 @@ function offsetsOf(parts: string[], gap: number): number[] {
 }
 
 function differingWords(text: string, reference: string): Span[] {
-  const ours = text.match(TOKEN) ?? [];
-  const theirs = reference.match(TOKEN) ?? [];
+  const ours = text.match(tokenPattern()) ?? [];
+  const theirs = reference.match(tokenPattern()) ?? [];
   const offsets = offsetsOf(ours, 0);
   const isParallel = ours.length === theirs.length;
   const spans: Span[] = [];

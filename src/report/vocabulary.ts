@@ -1,6 +1,6 @@
 import { once } from '../model/data/collections.ts';
 import type { Provenance } from '../model/privacy/provenance.ts';
-import { type Span, standsAlone, WORD, wordsIn } from '../model/privacy/words.ts';
+import { IN_WORDS, type Span, standsAlone, unicodePattern, wordPattern, wordsIn } from '../model/privacy/words.ts';
 import { GENERATED } from '../model/prose.ts';
 import { Finder } from './finder.ts';
 import { bridged } from './spans.ts';
@@ -9,8 +9,8 @@ import { bridged } from './spans.ts';
 const SHORTEST_LITERAL = 4;
 
 /** A password may have few letters. Its punctuation counts as a word, apart from what JSON and addresses are built of. */
-const PUNCTUATION_RUN = /[^\s\p{L}\p{M}\p{N}]{3,}/gu;
-const SYMBOL = /[^\s\p{L}\p{M}\p{N}"{}[\],:\\/.-]/gu;
+const punctuationRun = unicodePattern(String.raw`[^\s${IN_WORDS}]{3,}`);
+const symbol = unicodePattern(String.raw`[^\s${IN_WORDS}"{}[\],:\\/.-]`);
 
 /** The test for text that has no twin to be compared with: a word that no public input has is private. */
 export class Vocabulary {
@@ -33,7 +33,7 @@ export class Vocabulary {
       finder,
       words: new Set(phrases.flat()),
       pairs: new Set(phrases.flatMap((words) => words.slice(1).map((word, i) => `${words[i]} ${word}`))),
-      symbols: new Set([...literals].flatMap((literal) => literal.match(SYMBOL) ?? [])),
+      symbols: new Set([...literals].flatMap((literal) => literal.match(symbol()) ?? [])),
     };
   });
 
@@ -53,7 +53,7 @@ export class Vocabulary {
       const span: Span = [at, at + literal.length];
       if (standsAlone(text, span)) spans.push(span);
     });
-    for (const { 0: run, index } of symbols.size ? text.matchAll(PUNCTUATION_RUN) : []) {
+    for (const { 0: run, index } of symbols.size ? text.matchAll(punctuationRun()) : []) {
       if ([...run].some((character) => symbols.has(character))) spans.push([index, index + run.length]);
     }
     return spans;
@@ -61,7 +61,7 @@ export class Vocabulary {
 
   /** What a text repeats of the private inputs, and its other words that are private. By default, those not public. */
   privateSpans(text: string, isPrivate = (word: string) => !this.has(word)): Span[] {
-    const found = [...text.matchAll(WORD)];
+    const found = [...text.matchAll(wordPattern())];
     const words = found.map(([word]) => word);
     const isHidden = words.map(isPrivate);
     const { pairs } = this.#private();

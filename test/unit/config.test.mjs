@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { shiftClock } from '../../src/adapters/helm/template-code.ts';
 import { traitsOf } from '../../src/adapters/helm/traits.ts';
 import { decodeText } from '../../src/model/bytes.ts';
-import { reportSchema } from '../../src/model/report.ts';
+import { reportSchema } from '../../src/model/report-schema.ts';
 import { renderMarkdown } from '../../src/render/markdown.ts';
 import { loadConfig } from '../../src/sources/config/load.ts';
 

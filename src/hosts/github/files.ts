@@ -4,7 +4,7 @@ import path from 'node:path';
 import * as core from '@actions/core';
 import { decodeText, digest } from '../../model/bytes.ts';
 import { UserError } from '../../model/errors.ts';
-import { countWrites, isChanged, type Report, reportSchema } from '../../model/report.ts';
+import { countWrites, isChanged, type Report } from '../../model/report.ts';
 import { type MarkdownOptions, renderMarkdown } from '../../render/markdown.ts';
 
 /** GitHub drops a summary over 1 MiB whole. */
@@ -44,6 +44,7 @@ export function writeResults(report: Report, labels: MarkdownOptions['labels']):
 /** The reports that `merge-reports` names, by file name. */
 export async function readReports(patterns: string[]): Promise<Map<string, Report>> {
   const { glob } = await import('tinyglobby');
+  const { reportSchema } = await import('../../model/report-schema.ts');
   const files = await glob(
     patterns.map((pattern) => pattern.replaceAll(path.sep, '/')),
     { dot: true, absolute: true },

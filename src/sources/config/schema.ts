@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { actionSchema, causeSchema, severitySchema } from '../../model/report.ts';
+import { ACTIONS, CAUSES, SEVERITIES } from '../../model/report.ts';
 
 /* The config file. It is a stored format: keys may be added, and none may change its meaning. */
 
@@ -41,8 +41,8 @@ const matcher = {
   namespace: z.optional(words),
   kind: z.optional(words),
   name: z.optional(words),
-  action: z.optional(oneOrMore(actionSchema)),
-  cause: z.optional(oneOrMore(causeSchema)),
+  action: z.optional(oneOrMore(z.enum(ACTIONS))),
+  cause: z.optional(oneOrMore(z.enum(CAUSES))),
   path: about(words, 'A field, such as spec.template.spec.containers[*].image. It covers all that lies inside.'),
 };
 
@@ -50,7 +50,7 @@ export const releaseSchema = z.strictObject({ name: word, ...releaseSettings });
 
 const ruleSchema = z.strictObject({
   name: identifier,
-  severity: about(severitySchema, 'Default: warning. An error always blocks.'),
+  severity: about(z.enum(SEVERITIES), 'Default: warning. An error always blocks.'),
   when: z.strictObject(matcher),
   message: z.optional(word),
 });
