@@ -21,7 +21,7 @@ import { type Observation, renderContextOf } from './observation.ts';
 import type { Side } from './sides.ts';
 import { disguiseLookup, disguiseWords, publicPart } from './stand-ins.ts';
 import { choicesOf, declaredBy, disguiseValues, type Twin, twinOf } from './twin.ts';
-import { mayVary, variationIn, withOtherDigests } from './variation.ts';
+import { hashesLookups, mayHoldLookups, withOtherDigests } from './variation.ts';
 
 /* Finds out where a release's text comes from, by rendering it again with stand-ins for its private inputs. */
 
@@ -61,7 +61,9 @@ const isPostRendered = ({ real: { release } }: Twin) =>
 function hasPrivateInputs(twin: Twin, { lookups, revision }: Inputs, docs?: Doc[]): boolean {
   const { real } = twin;
   if (twin.source !== real || isPostRendered(twin)) return true;
-  return lookups.length > 0 && real.traits.usesLookup && (docs?.some((doc) => mayVary(real, doc, revision)) ?? true);
+  return (
+    lookups.length > 0 && real.traits.usesLookup && (docs?.some((doc) => mayHoldLookups(real, doc, revision)) ?? true)
+  );
 }
 
 async function renderTwin(twin: Twin, { context, committed }: Inputs): Promise<string> {
@@ -129,8 +131,8 @@ async function witnessesOf(
     return (plan) => {
       const real = plan.states[name];
       const doc = docOf(plan);
-      const hashesLookups = doc && inputs.lookups.length > 0 && variationIn(twin.real, doc) === 'digests';
-      return [{ real, twin: real && hashesLookups ? withOtherDigests(real, has(twin.words())) : real }];
+      const hasPrivateDigests = doc && inputs.lookups.length > 0 && hashesLookups(twin.real, doc);
+      return [{ real, twin: real && hasPrivateDigests ? withOtherDigests(real, has(twin.words())) : real }];
     };
   }
   const twinDocOf = counterparts(own, (await twinObjects(twin, inputs)) ?? []);

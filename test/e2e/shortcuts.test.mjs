@@ -84,6 +84,20 @@ describe.concurrent.each(helms)('Helm %i', (helm) => {
       { 'charts/web/templates/_part.tpl': `{{ ${found} }}` },
       'x{{ include (print $.Template.BasePath "/_part.tpl") . }}',
     ],
+    ['in a Markdown file', { 'charts/web/help.md': `{{ ${found} }}` }, 'x{{ tpl (.Files.Get "help.md") . }}'],
+    [
+      'between delimiters of its own',
+      { 'charts/web/app.conf': `[[ ${found} ]]` },
+      'x{{ tpl (.Files.Get "app.conf" | replace "[[" "{{" | replace "]]" "}}") . }}',
+    ],
+    [
+      'left in the values by a merge of two maps',
+      {
+        'charts/web/values.yaml': `${web['charts/web/values.yaml']}conf: {db: {user: web}}\n`,
+        [template('zz')]: `{{ $_ := mergeOverwrite (dict) .Values.conf (dict "db" (dict "found" ${found})) }}`,
+      },
+      '{{ .Values.conf.db.found }}',
+    ],
   ])('a lookup stays hidden when it is %s', async (_, files, a) => {
     const pr = await scenario({
       helm,
@@ -94,6 +108,7 @@ describe.concurrent.each(helms)('Helm %i', (helm) => {
     await cluster.must('POST', `/api/v1/namespaces/${pr.ns}/configmaps`, parse(outside));
     const job = await pr.run();
     expect(writesOf(releaseOf(job))).toEqual(['create ConfigMap/shown']);
+    expect(job.comment).toContain('(hidden)');
     expect(job.published).not.toContain('quiet-harbour-lamp');
     expect((await pr.upgrade()).code).toBe(0);
     expect((await pr.helm('get', 'manifest', 'web')).out).toContain('quiet-harbour-lamp');
@@ -127,6 +142,22 @@ describe.concurrent.each(helms)('Helm %i', (helm) => {
     expect(rendersIn(settled)).toBe(2);
     expect(settled.comment).toContain('sum: (hidden)');
     expect(changed.published + settled.published).not.toContain(await liveChecksum(pr));
+  });
+
+  test('an object that only a generator reaches takes no render with stand-ins', async () => {
+    const base = {
+      ...web,
+      [template('other')]: configMap('other', { a: `x{{ ${found} }}` }),
+      [template('id')]: configMap('id', {}),
+    };
+    const pr = await scenario({ helm, base, head: { [template('id')]: configMap('id', { a: 'x{{ uuidv4 }}' }) } });
+    const outside = object('v1', 'ConfigMap', 'outside', { data: { a: 'quiet-harbour-lamp' } });
+    await cluster.must('POST', `/api/v1/namespaces/${pr.ns}/configmaps`, parse(outside));
+    expect((await pr.helm('upgrade', 'web', 'charts/web')).code).toBe(0);
+    const job = await pr.run({}, debug);
+    expect(rendersIn(job)).toBe(2);
+    expect(job.comment).toContain('(generated)');
+    expect(job.published).not.toContain('quiet-harbour-lamp');
   });
 
   test('a checksum of generated text is generated', async () => {

@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { chartFromFiles } from '../../src/adapters/helm/chart.ts';
 import { variationOf } from '../../src/adapters/helm/steady.ts';
+import { traitsOf } from '../../src/adapters/helm/traits.ts';
 import { parseAroundBlocks } from '../../src/model/data/literal-blocks.ts';
 import { parseYaml } from '../../src/model/data/yaml.ts';
 import { parseManifest } from '../../src/model/objects/manifest.ts';
@@ -13,7 +14,7 @@ describe('a template is steady only if nothing that varies can reach it', () => 
   const helpers = `{{ define "name" }}web{{ end }}
 {{ define "password" }}{{ (lookup "v1" "Secret" "a" "b").data.p }}{{ end }}
 {{ define "url" }}db://{{ include "password" . }}{{ end }}`;
-  async function variation(text, files = {}, codeInValues = '') {
+  async function variation(text, files = {}, values = {}) {
     const all = {
       'Chart.yaml': chartFile('web'),
       'templates/_helpers.tpl': helpers,
@@ -22,7 +23,7 @@ describe('a template is steady only if nothing that varies can reach it', () => 
       ...files,
     };
     const chart = await chartFromFiles(new Map(Object.entries(all).map(([name, t]) => [name, Buffer.from(t)])), 'web');
-    return variationOf(chart, codeInValues, 'web/templates/it.yaml');
+    return variationOf(chart, traitsOf(chart, values).codeInData, 'web/templates/it.yaml');
   }
 
   test.each([
@@ -32,6 +33,22 @@ describe('a template is steady only if nothing that varies can reach it', () => 
     '{{ .Values.lookup }}',
     '{{ keys . | join "," | fail }}',
   ])('steady: %s', async (text) => expect(await variation(text)).toBe('none'));
+
+  test.each([
+    '{{ $d := include "name" . | fromYaml }}{{ $_ := set $d "p" (uuidv4) }}',
+    '{{ $d := dict }}{{ $d = include "url" . | fromYaml | merge $d }}',
+    '{{ merge (deepCopy .Values.a) (dict "p" (uuidv4)) }}',
+    '{{ include "url" (merge (dict "item" .Values.a) $) }}',
+    '{{ $a := .Values.a | default dict }}{{ mergeOverwrite (dict) $a .Values.b }}{{ uuidv4 }}',
+    '{{ define "unused" }}{{ $_ := set .Values "p" (uuidv4) }}{{ end }}',
+  ])('steady, beside a write that nothing else can see: %s', async (other) =>
+    expect(await variation('{{ .Values.p }}', { 'templates/z.yaml': other })).toBe('none'),
+  );
+
+  test('steady: examples in files that no template reads', async () => {
+    const files = { 'README.md': '{{ now }}', 'hack/a.py': '{{ now }}', 'conf/a': '{{ .Values.a }}' };
+    expect(await variation('{{ tpl (.Files.Get "conf/a") . }}', files)).toBe('none');
+  });
 
   test('steady: an example in a comment of the values, and sorted keys', async () => {
     const values = { 'values.yaml': '# {{ now }}\ntext: plain\n' };
@@ -72,7 +89,7 @@ describe('a template is steady only if nothing that varies can reach it', () => 
     ['{{ include "sum" . | upper }}', { 'templates/_sum.tpl': '{{ define "sum" }}{{ uuidv4 | sha256sum }}{{ end }}' }],
     ['{{ tpl "{{ include \\"url\\" . }}" . }}'],
     ['{{ tpl .Values.text . }}', { 'values.yaml': 'text: \'{{ include "url" . }}\'' }],
-    ['{{ tpl .Values.text . }}', {}, 'include "url" .'],
+    ['{{ tpl .Values.text . }}', {}, { text: '{{ include "url" . }}' }],
     ['{{ tpl (.Files.Get "a.conf") . }}', { 'a.conf': '{{ randAlpha 3 }}' }],
     ['{{ .Values.p }}', { 'templates/z.yaml': '{{ $_ := set .Values "p" (include "password" .) }}' }],
     ['{{ .Values.p }}', { 'templates/z.yaml': '{{ $v := .Values }}{{ $_ := set $v "p" (randAlpha 3) }}' }],
@@ -84,9 +101,7 @@ describe('a template is steady only if nothing that varies can reach it', () => 
         'templates/z.yaml': '{{ include "keep" (dict "root" $ "value" (randAlpha 3)) }}',
       },
     ],
-  ])('varies: %s %j', async (text, files, codeInValues) =>
-    expect(await variation(text, files, codeInValues)).toBe('any'),
-  );
+  ])('varies: %s %j', async (text, files, values) => expect(await variation(text, files, values)).toBe('any'));
 
   test.each([
     '{{ include (print $.Template.BasePath "/secret.yaml") . | sha256sum }}',
@@ -133,7 +148,7 @@ describe('a deployed manifest reads the same with its literal blocks cut out', (
     expect(isQuick(body)).toBe(quick);
   });
 
-  test('lines in any order', () => {
+  test('lines in any order', async () => {
     const content = fc.constantFrom(
       long,
       `k: ${long}`,
@@ -162,7 +177,7 @@ describe('a deployed manifest reads the same with its literal blocks cut out', (
       expect(read(text, true)).toEqual(expected);
       if (isQuick(text)) quick++;
     };
-    fc.assert(fc.property(header, fc.array(line, { maxLength: 6 }), check), { seed: 1, numRuns: 2000 });
+    await fc.assert(fc.property(header, fc.array(line, { maxLength: 6 }), check), { seed: 1, numRuns: 2000 });
     expect(quick).toBeGreaterThan(300);
   });
 });

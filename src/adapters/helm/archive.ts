@@ -21,30 +21,30 @@ export interface Packing {
   shiftsClock: boolean;
   /** A post-renderer must see everything. */
   isWhole: boolean;
-  codeInValues: string;
+  codeInData: string;
 }
 
 const isInCrds = (file: string) => file.startsWith('crds/');
 const mayReadCrds = (code: string) => /"crds\b[^".]*[/"]|\.Files\b(?!\.\w+\s+"[\w.-]+[/"])/.test(code);
 
 /** The chart and subcharts whose `crds/` a template may read. No other render takes that folder, which can be megabytes. */
-function readersOfCrds(top: Chart, codeInValues: string): Set<Chart> {
+function readersOfCrds(top: Chart, codeInData: string): Set<Chart> {
   const placesIn = (chart: Chart, prefix: string): { chart: Chart; prefix: string }[] => [
     { chart, prefix },
     ...usesOf(chart).flatMap((use) => placesIn(use.chart, `${prefix}charts/${use.key}/`)),
   ];
   const places = placesIn(top, '/').filter(({ chart }) => [...chart.files.keys()].some(isInCrds));
   if (!places.length) return new Set();
-  const readers = [...callGraphOf(top, codeInValues).reaching(mayReadCrds)];
+  const readers = [...callGraphOf(top, codeInData).reaching(mayReadCrds)];
   // A template has the files of its own chart, and through `.Subcharts` those of others.
-  const crossesCharts = /Subcharts\b/.test(codeOf(top) + codeInValues);
+  const crossesCharts = /Subcharts\b/.test(codeOf(top) + codeInData);
   const isRead = (prefix: string) => readers.some((name) => crossesCharts || name.startsWith(`${prefix}templates/`));
   return new Set(places.filter(({ prefix }) => isRead(prefix)).map(({ chart }) => chart));
 }
 
-async function pack(chart: Chart, { hasCanary, shiftsClock, isWhole, codeInValues }: Packing): Promise<Archive> {
-  const code = codeOf(chart) + codeInValues;
-  const readers = readersOfCrds(chart, codeInValues);
+async function pack(chart: Chart, { hasCanary, shiftsClock, isWhole, codeInData }: Packing): Promise<Archive> {
+  const code = codeOf(chart) + codeInData;
+  const readers = readersOfCrds(chart, codeInData);
   const schemas: string[] = [];
   function contentOf(file: string, content: Buffer): Buffer {
     const edited = shiftsClock ? shiftClock(content) : content;

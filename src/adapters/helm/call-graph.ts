@@ -1,6 +1,6 @@
 import { cached, groupBy } from '../../model/data/collections.ts';
 import { type Chart, usesOf } from './chart.ts';
-import { actionsIn, codeByFile } from './template-code.ts';
+import { actionsIn, codeByFile, LITERAL } from './template-code.ts';
 
 /** A template file, a named template, or all the code in values and other files, which `tpl` may run. */
 interface Unit {
@@ -17,8 +17,8 @@ const OPENING = /^[-\s]*(?:(define|block)\s*["`]([^"`]*)|(?:if|range|with)\b)/;
 const END = /^[-\s]*end\b/;
 /** `include "name"`, or `include (print $.Template.BasePath "/file.yaml")`. */
 const NAMED_CALL =
-  /\b(?:include|template)\s+(?:\\?"[^"%]*"|\(\s*printf?\s+(?:\$?\.Template\.BasePath\s+"[^"%]+"|"%s[^"%]+"\s+\$?\.Template\.BasePath)\s*\))/g;
-const STRING = /"(?:[^"\\\n]|\\.)*"/g;
+  /\b(?:include|template)\s+(?:\\?"[^"%\s]*"|\(\s*printf?\s+(?:\$?\.Template\.BasePath\s+"[^"%]+"|"%s[^"%]+"\s+\$?\.Template\.BasePath)\s*\))/g;
+const LITERALS = new RegExp(LITERAL, 'g');
 
 /** A file's own code, and its named templates. A `block` is both: it is defined, and runs where it stands. */
 function unitsInFile(path: string, code: string): Unit[] {
@@ -58,8 +58,8 @@ export class CallGraph {
   readonly #callees = new Map<string, string[] | 'any'>();
   readonly #reached = new Map<Does, Set<string>>();
 
-  constructor(chart: Chart, codeInValues: string) {
-    this.#units = [...unitsOf(chart, '/'), { name: DATA, code: codeInValues }];
+  constructor(chart: Chart, codeInData: string) {
+    this.#units = [...unitsOf(chart, '/'), { name: DATA, code: codeInData }];
     this.#codeByName = new Map(this.#units.map(({ name, code }) => [name, code]));
     const files = [...this.#codeByName.keys()].filter((name) => name.startsWith('/'));
     this.#filesByLastPart = groupBy(files, lastPartOf);
@@ -73,9 +73,11 @@ export class CallGraph {
   }
 
   #findCallees(code: string): string[] | 'any' {
-    const outsideStrings = code.replace(NAMED_CALL, '').replace(STRING, (text) => (text.includes('{{') ? text : '""'));
+    const outsideStrings = code
+      .replace(NAMED_CALL, '')
+      .replace(LITERALS, (text) => (text.includes('{{') ? text : '""'));
     if (/(?<![\w.$])(include|template)\b/.test(outsideStrings)) return 'any';
-    const named = [...new Set(code.split(/\\?["`]/))].flatMap((text) => this.#namedBy(text));
+    const named = [...new Set(code.split(/\\*["`]/))].flatMap((text) => this.#namedBy(text));
     return /(?<![\w.$])tpl\b/.test(outsideStrings) ? [DATA, ...named] : named;
   }
 
@@ -107,7 +109,7 @@ export class CallGraph {
 
 const graphs = new WeakMap<Chart, Map<string, CallGraph>>();
 
-export function callGraphOf(chart: Chart, codeInValues: string): CallGraph {
+export function callGraphOf(chart: Chart, codeInData: string): CallGraph {
   const byValues = cached(graphs, chart, () => new Map<string, CallGraph>());
-  return cached(byValues, codeInValues, () => new CallGraph(chart, codeInValues));
+  return cached(byValues, codeInData, () => new CallGraph(chart, codeInData));
 }

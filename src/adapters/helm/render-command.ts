@@ -36,7 +36,7 @@ export async function withHelm(
       hasCanary,
       shiftsClock,
       isWhole: Boolean(postRenderer),
-      codeInValues: traits.codeInValues,
+      codeInData: traits.codeInData,
     });
     schemas = archive.schemas;
     const file = scratchFile('chart.tgz', archive.bytes);

@@ -1,7 +1,7 @@
 import { cached } from '../../model/data/collections.ts';
 import type { JsonMap } from '../../model/data/json.ts';
 import type { Chart } from './chart.ts';
-import { callsOf, codeInStrings, codeOf } from './template-code.ts';
+import { callsOf, codeInFilesReadBy, codeInStrings, codeOf } from './template-code.ts';
 
 /** What a chart's output may depend on besides its files and values. Each errs on the side of "yes". */
 export interface Traits {
@@ -16,8 +16,8 @@ export interface Traits {
   usesKubeVersion: boolean;
   /** The arguments of `.Capabilities.APIVersions.Has`. */
   apiQueries: string[];
-  /** The template code in the user's values. */
-  codeInValues: string;
+  /** The template code in the user's values, and in the chart's files that a template may read. */
+  codeInData: string;
 }
 
 /** Whether a render takes anything from the cluster. */
@@ -50,6 +50,9 @@ const outputCode = (code: string) =>
     .join('}}')
     .replace(/\bkeys(?:\s+[\w.$]+)?\s*\|\s*sortAlpha\b/g, '');
 
+/** Whether code itself looks something up. */
+export const looksUp = (code: string): boolean => LOOKUP.test(outputCode(code));
+
 /** Whether code itself looks something up or generates something. */
 export function varies(code: string): boolean {
   const output = outputCode(code);
@@ -69,7 +72,8 @@ export function traitsOf(chart: Chart, values: JsonMap): Traits {
 }
 
 function findTraits(chart: Chart, codeInValues: string): Traits {
-  const code = `${codeOf(chart)}\n${codeInValues}`;
+  const codeInData = codeInValues + codeInFilesReadBy(codeOf(chart) + codeInValues, chart);
+  const code = `${codeOf(chart)}\n${codeInData}`;
   const withoutQueries = code.replace(HAS, '').replace(HANDED_ON, '');
   const usesClock = NOW.test(code);
   return {
@@ -80,6 +84,6 @@ function findTraits(chart: Chart, codeInValues: string): Traits {
     usesClock,
     usesKubeVersion: code.includes('.KubeVersion') || chart.raw.kubeVersion !== undefined,
     apiQueries: [...new Set([...code.matchAll(HAS)].map(([, query]) => query ?? ''))],
-    codeInValues,
+    codeInData,
   };
 }
