@@ -58,7 +58,7 @@ export function bridged(text: string, spans: Span[], least = 1): Span[] {
   return result;
 }
 
-const PADDING = /(?:[^\w\s]?=)+(?![^\s"',;\\])/y;
+const PADDING = /(?:[^\w\s]?=)+(?![^\s"'`,;\\])/y;
 
 /** The padding of base64 is the same for a secret and its stand-in, and is still part of it. */
 export function withPadding(text: string, [from, to]: Span): Span {

@@ -165,9 +165,17 @@ function piecesOf(text) {
   return pieces.filter((piece) => piece.replace(/[\s\\"'.-]/g, '').length >= 3);
 }
 
+const paddedInFinding = {
+  source: 'kept from the deployed release',
+  secret: 'zephyr-lantern-quartz',
+  chain: ['b32enc'],
+  place: 'an argument',
+  fault: 'a refused key',
+};
+
 const cases = {
   3: await sampleLeaks(Object.keys(sources), SEED, CASES),
-  4: await sampleLeaks(Object.keys(sources), SEED + 1, CASES),
+  4: [...(await sampleLeaks(Object.keys(sources), SEED + 1, CASES)), paddedInFinding],
 };
 
 describe.concurrent.each(helms)('Helm %i', (helm) => {
