@@ -64,8 +64,11 @@ export interface Flags {
   has(name: string): boolean;
 }
 
+const NO_FLAGS: Flags = { positionals: [], all: () => [], last: () => undefined, has: () => false };
+
 /** Reads flags as Go programs do: a switch may be given as `--switch=false`. */
 export function readFlags(args: string[], options: FlagTable, refusal: (flag: string) => string): Flags {
+  if (!args.length) return NO_FLAGS;
   const { tokens, positionals } = parseArgs({ args, options, strict: false, tokens: true, allowPositionals: true });
   const given = tokens.filter((token) => token.kind === 'option');
   for (const { name, rawName, value } of given) {

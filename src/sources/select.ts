@@ -35,7 +35,8 @@ export async function affected(targets: Target[], workspace: Workspace, footprin
   const selected: Target[] = [];
   for (const target of targets) {
     const { head, base } = target;
-    if (!head || !isDeepStrictEqual(head, base) || touches(await footprints.of(head))) selected.push(target);
+    const isEdited = head !== base && !isDeepStrictEqual(head, base);
+    if (!head || isEdited || touches(await footprints.of(head))) selected.push(target);
   }
   return selected;
 }

@@ -2,7 +2,6 @@ import { once as event } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
 import { createSecureContext } from 'node:tls';
-import { gunzipSync } from 'node:zlib';
 import { getProxyForUrl } from 'proxy-from-env';
 import { trimSlashes } from '../../model/address.ts';
 import { buildMap, get, getText, isMap, type JsonMap, parseJson, toJson } from '../../model/data/json.ts';
@@ -10,6 +9,7 @@ import { ClusterError, messageOf } from '../../model/errors.ts';
 import { limits } from '../../model/limits.ts';
 import { code, HIDDEN } from '../../model/prose.ts';
 import { timed } from '../system/debug.ts';
+import { gunzip } from '../system/gzip.ts';
 import { retry } from '../system/retry.ts';
 import { credentialsFor, pemOf } from './credentials.ts';
 import type { Context } from './kubeconfig.ts';
@@ -133,10 +133,7 @@ export class Client {
             route,
             status: response.statusCode ?? 0,
             retryAfter: Number(response.headers['retry-after']) || 0,
-            body:
-              response.headers['content-encoding'] === 'gzip'
-                ? gunzipSync(raw, { maxOutputLength: limits.replyBytes })
-                : raw,
+            body: response.headers['content-encoding'] === 'gzip' ? gunzip(raw, limits.replyBytes) : raw,
           });
           const chunks: Buffer[] = [];
           response.on('data', (chunk) => chunks.push(chunk));

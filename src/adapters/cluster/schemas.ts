@@ -6,6 +6,12 @@ import type { Definitions } from '../../model/objects/schema.ts';
 import { type Client, jsonOf } from './client.ts';
 import { routeOf } from './discovery.ts';
 
+/** Two thirds of a document describe routes, and come before the schemas. */
+function withoutPaths(document: Buffer): Buffer {
+  const start = document.indexOf('"components":{"schemas":');
+  return start < 0 ? document : Buffer.concat([Buffer.from('{'), document.subarray(start)]);
+}
+
 /** The cluster's OpenAPI v3 schemas. Each group is megabytes, so it is fetched when first needed, and once. */
 export class Schemas {
   readonly #client: Client;
@@ -18,7 +24,9 @@ export class Schemas {
   async #read(apiVersion: string): Promise<Map<string, SchemaData>> {
     const reply = await this.#client.get(`/openapi/v3${routeOf(apiVersion)}`);
     if (reply.status === 401) throw this.#client.failure(reply);
-    const definitions = (jsonOf(reply) as { components?: { schemas?: Definitions } }).components?.schemas ?? {};
+    const definitions =
+      (jsonOf({ body: withoutPaths(reply.body) }) as { components?: { schemas?: Definitions } }).components?.schemas ??
+      {};
     const byKind = new Map<string, SchemaData>();
     for (const [name, node] of Object.entries(definitions)) {
       for (const { group, version, kind } of node['x-kubernetes-group-version-kind'] ?? []) {

@@ -1,5 +1,4 @@
 import { posix } from 'node:path';
-import { gunzipSync } from 'node:zlib';
 import { decodeText } from '../../model/bytes.ts';
 import { cached, groupBy } from '../../model/data/collections.ts';
 import { buildMap, equal, get, getList, getMap, getText, isMap, type JsonMap } from '../../model/data/json.ts';
@@ -7,6 +6,7 @@ import { parseYaml, toYaml } from '../../model/data/yaml.ts';
 import { FileError, messageOf } from '../../model/errors.ts';
 import { inMiB, limits } from '../../model/limits.ts';
 import { mergeValues } from '../../model/values.ts';
+import { gunzip } from '../system/gzip.ts';
 import { type Metadata, parseMetadata } from './metadata.ts';
 
 /** A chart in memory, with its dependencies unpacked. */
@@ -59,7 +59,7 @@ export async function chartFromArchive(archive: Buffer, label: string): Promise<
   const { unpackTar } = await import('modern-tar');
   const files = new Map<string, Buffer>();
   try {
-    for (const { header, data } of await unpackTar(gunzipSync(archive, { maxOutputLength: limits.chartBytes }))) {
+    for (const { header, data } of await unpackTar(gunzip(archive, limits.chartBytes))) {
       const file = posix.normalize(header.name.replaceAll('\\', '/').split('/').slice(1).join('/'));
       if (/^(\.\.(\/|$)|\/|\w:)/.test(file)) throw new Error('it holds a path that leaves the chart');
       if (header.type === 'file') files.set(file, Buffer.from(data ?? []));

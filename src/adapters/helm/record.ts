@@ -1,4 +1,4 @@
-import { gunzipSync, gzipSync } from 'node:zlib';
+import { gzipSync } from 'node:zlib';
 import { cached } from '../../model/data/collections.ts';
 import {
   get,
@@ -14,6 +14,7 @@ import {
 import { ClusterError } from '../../model/errors.ts';
 import { limits } from '../../model/limits.ts';
 import { type Doc, parseManifest } from '../../model/objects/manifest.ts';
+import { gunzip } from '../system/gzip.ts';
 
 /** One stored revision of a release. */
 export interface Revision {
@@ -43,7 +44,7 @@ export function recordText(object: JsonMap): string {
   try {
     const data = getText(object, 'data', 'release') ?? '';
     const packed = Buffer.from(object.type ? Buffer.from(data, 'base64').toString('latin1') : data, 'base64');
-    return (packed[0] === 0x1f ? gunzipSync(packed, { maxOutputLength: limits.replyBytes }) : packed).toString();
+    return (packed[0] === 0x1f ? gunzip(packed, limits.replyBytes) : packed).toString();
   } catch {
     throw corrupt(object);
   }

@@ -1,4 +1,4 @@
-import { isDeepStrictEqual } from 'node:util';
+import { equal, type Json } from '../../model/data/json.ts';
 import { UserError } from '../../model/errors.ts';
 import type { Gap } from '../../model/gap.ts';
 import { parseHelmArgs } from '../../model/helm-args.ts';
@@ -44,7 +44,7 @@ export class Trust {
   }
 
   #prefer<T>(key: string, wanted: T, trusted: T): T {
-    if (!isDeepStrictEqual(wanted, trusted)) this.#overruled.add(key);
+    if (!equal(wanted as Json, trusted as Json)) this.#overruled.add(key);
     return trusted;
   }
 
