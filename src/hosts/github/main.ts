@@ -2,6 +2,7 @@ import path from 'node:path';
 import * as core from '@actions/core';
 import { Clusters } from '../../adapters/cluster/cluster.ts';
 import { Kubeconfig } from '../../adapters/cluster/kubeconfig.ts';
+import { findHelm } from '../../adapters/helm/binary.ts';
 import { provideHelm, provideProgram } from '../../adapters/helm/install.ts';
 import { sendDebugTo } from '../../adapters/system/debug.ts';
 import { judge } from '../../gate/gate.ts';
@@ -64,6 +65,9 @@ async function planOrMerge(
   onWait: () => void,
 ): Promise<Report> {
   const { isChange, commit } = start.event;
+  // Not sooner: beside git's fetch it would take the core on which our code loads. `helm` below gets the error.
+  const helmOnPath = inputs.mergeReports ? undefined : findHelm(inputs.timeoutSeconds);
+  helmOnPath?.catch(() => {});
   const workspace = await start.workspace;
   const settings = await readSettings(workspace, inputs, isChange);
   if (inputs.mergeReports) {
@@ -74,7 +78,7 @@ async function planOrMerge(
     return judge(merged, settings.trust.policy, isChange);
   }
   const helm = once(async () => {
-    const found = await provideHelm(inputs.helmVersion, await start.helmOnPath, inputs.helmMirror);
+    const found = await provideHelm(inputs.helmVersion, await helmOnPath, inputs.helmMirror);
     core.info(`Using Helm ${found.version} at ${found.path}`);
     return found;
   });

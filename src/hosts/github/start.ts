@@ -1,7 +1,6 @@
 import path from 'node:path';
 import { Git } from '../../adapters/git/git.ts';
 import { openWorkspace, type Workspace } from '../../adapters/git/workspace.ts';
-import { findHelm, type Helm } from '../../adapters/helm/binary.ts';
 import type { Result } from '../../adapters/system/process.ts';
 import { type Event, readEvent } from './event.ts';
 
@@ -9,7 +8,6 @@ import { type Event, readEvent } from './event.ts';
 export interface Start {
   event: Event;
   workspace: Promise<Workspace>;
-  helmOnPath: Promise<Helm | undefined>;
   /** Settles when git is busy fetching, or done. Loading code before that would only hold git up. */
   idle: Promise<unknown>;
 }
@@ -40,18 +38,15 @@ export function start(): Start | Error {
       INPUT_TIMEOUT: timeout,
     } = process.env;
     const event = readEvent();
-    const timeoutSeconds = Number(timeout) || undefined;
     const git = new WatchedGit(path.resolve(root, process.env['INPUT_WORKING-DIRECTORY']?.trim() ?? ''), {
-      timeoutSeconds,
+      timeoutSeconds: Number(timeout) || undefined,
       auth: serverUrl && token ? { serverUrl, token } : undefined,
     });
     const workspace = openWorkspace(git, event.base);
-    // Whoever needs these awaits them and gets the error.
+    // Whoever needs the workspace or the files awaits them and gets the error.
     const idle = Promise.race([git.fetching, workspace.catch(() => {})]);
-    const helmOnPath = idle.then(() => findHelm(timeoutSeconds));
-    helmOnPath.catch(() => {});
     idle.then(() => git.tracked()).catch(() => {});
-    return { event, workspace, helmOnPath, idle };
+    return { event, workspace, idle };
   } catch (error) {
     return error as Error;
   }
