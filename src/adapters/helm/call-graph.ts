@@ -18,6 +18,8 @@ const END = /^[-\s]*end\b/;
 /** `include "name"`, or `include (print $.Template.BasePath "/file.yaml")`. */
 const NAMED_CALL =
   /\b(?:include|template)\s+(?:\\?"[^"%\s]*"|\(\s*printf?\s+(?:\$?\.Template\.BasePath\s+"[^"%]+"|"%s[^"%]+"\s+\$?\.Template\.BasePath)\s*\))/g;
+/** With its escapes, inside however many strings. */
+const QUOTE = /(?<!\\)\\*["`]/;
 const LITERALS = new RegExp(LITERAL, 'g');
 
 /** A file's own code, and its named templates. A `block` is both: it is defined, and runs where it stands. */
@@ -77,7 +79,7 @@ export class CallGraph {
       .replace(NAMED_CALL, '')
       .replace(LITERALS, (text) => (text.includes('{{') ? text : '""'));
     if (/(?<![\w.$])(include|template)\b/.test(outsideStrings)) return 'any';
-    const named = [...new Set(code.split(/\\*["`]/))].flatMap((text) => this.#namedBy(text));
+    const named = [...new Set(code.split(QUOTE))].flatMap((text) => this.#namedBy(text));
     return /(?<![\w.$])tpl\b/.test(outsideStrings) ? [DATA, ...named] : named;
   }
 
@@ -110,6 +112,6 @@ export class CallGraph {
 const graphs = new WeakMap<Chart, Map<string, CallGraph>>();
 
 export function callGraphOf(chart: Chart, codeInData: string): CallGraph {
-  const byValues = cached(graphs, chart, () => new Map<string, CallGraph>());
-  return cached(byValues, codeInData, () => new CallGraph(chart, codeInData));
+  const byData = cached(graphs, chart, () => new Map<string, CallGraph>());
+  return cached(byData, codeInData, () => new CallGraph(chart, codeInData));
 }

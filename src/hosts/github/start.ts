@@ -43,7 +43,7 @@ export function start(): Start | Error {
       auth: serverUrl && token ? { serverUrl, token } : undefined,
     });
     const workspace = openWorkspace(git, event.base);
-    // Whoever needs the workspace or the files awaits them and gets the error.
+    // Whoever needs the workspace or the tracked files awaits them and gets the error.
     const idle = Promise.race([git.fetching, workspace.catch(() => {})]);
     idle.then(() => git.tracked()).catch(() => {});
     return { event, workspace, idle };
