@@ -6,7 +6,7 @@ import type { Definitions } from '../../model/objects/schema.ts';
 import { type Client, jsonOf } from './client.ts';
 import { routeOf } from './discovery.ts';
 
-/** Two thirds of a document describe routes, and come before the schemas. */
+/** A document describes every route before it comes to the schemas, and we need none of that. */
 function withoutPaths(document: Buffer): Buffer {
   const start = document.indexOf('"components":{"schemas":');
   return start < 0 ? document : Buffer.concat([Buffer.from('{'), document.subarray(start)]);

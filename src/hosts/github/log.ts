@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { posix } from 'node:path';
 import * as core from '@actions/core';
-import { type Report, releaseLabel } from '../../model/report.ts';
+import { type Report, releaseLabel, SEVERITIES } from '../../model/report.ts';
 import { shorten } from '../../render/escape.ts';
 
 /** Prints text that may come from a chart, in a way that the runner cannot take for a command. */
@@ -26,7 +26,7 @@ export function annotate(report: Report, folder: string): void {
   ];
   const blocking = new Set(report.blockers.map((blocker) => blocker.rule));
   all.sort((a, b) => Number(blocking.has(b.rule)) - Number(blocking.has(a.rule)));
-  for (const severity of ['error', 'warning', 'notice'] as const) {
+  for (const severity of SEVERITIES) {
     const findings = all.filter(
       (finding) => finding.severity === severity && (finding.rule !== 'rollout' || blocking.has('rollout')),
     );
